@@ -1,0 +1,7 @@
+//! The loop. It emits events and prints nothing.
+
+mod event;
+mod settings;
+
+pub use event::{ChangeKind, Ending, Event, FileChange, Observer, Status, Timing};
+pub use settings::{Destructive, Dialect, Harness, Recap, RoomMessage, Settings, Task};

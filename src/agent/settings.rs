@@ -1,0 +1,98 @@
+//! What the loop is given: a task, and how to go about it.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use super::event::Status;
+
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub text: String,
+    /// Recent messages from the room, oldest first. Untrusted.
+    pub room: Vec<RoomMessage>,
+    pub previous: Option<Recap>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RoomMessage {
+    pub from_assistant: bool,
+    pub content: String,
+}
+
+/// An earlier task, in brief.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recap {
+    pub task: String,
+    pub ran: Vec<String>,
+    pub status: Status,
+    pub summary: String,
+    pub last_output: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub allow: bool,
+    pub harness: Harness,
+    pub dialect: Dialect,
+    pub max_turns: u32,
+    pub max_nudges: u32,
+    pub command_timeout: Duration,
+    pub deadline: Option<Duration>,
+    /// Bytes of one result that the model reads; none leaves it to the dialect.
+    pub max_output: Option<usize>,
+    pub destructive: Destructive,
+    pub check: Option<String>,
+    pub show_on: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            allow: false,
+            harness: Harness::Native,
+            dialect: Dialect::Auto,
+            max_turns: 5,
+            max_nudges: 2,
+            command_timeout: Duration::from_secs(60),
+            deadline: None,
+            max_output: None,
+            destructive: Destructive::Ask,
+            check: None,
+            show_on: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Harness {
+    /// A bounded loop that reads each result
+    Native,
+    /// One model call and one shell block
+    #[value(alias = "plain")]
+    Simple,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dialect {
+    /// `script` for a model without tools or of at most 4B parameters, else `tools`
+    Auto,
+    /// Function calls
+    Tools,
+    /// One shell block a turn
+    Script,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Destructive {
+    /// Ask; refuse when nobody answers
+    Ask,
+    /// Refuse
+    Deny,
+    /// Run without asking
+    Allow,
+}

@@ -1,0 +1,96 @@
+//! One file for each subcommand, and the one place where errors become exit codes.
+
+mod doctor;
+mod eval;
+mod generate;
+mod mcp;
+mod read;
+mod run;
+mod sandbox;
+mod serve;
+mod shell;
+mod undo;
+mod write;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Lets a small local model do tasks in a container.
+///
+/// On the host, `run` drives the model. In the container, `serve` runs its commands and file
+/// calls; that is also what happens without a subcommand.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Example:\n  hh-tools sandbox up\n  hh-tools run --allow \"count the lines of every .txt file\""
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(Box<run::Args>),
+    Undo(undo::Args),
+    Sandbox(sandbox::Args),
+    Doctor(Box<doctor::Args>),
+    Eval(Box<eval::Args>),
+    Serve(serve::Args),
+    Mcp(mcp::Args),
+    Shell(shell::Args),
+    Write(write::Args),
+    Read(read::Args),
+    Generate(generate::Args),
+}
+
+/// An error, and the exit code that it earns.
+struct Failure {
+    code: u8,
+    error: anyhow::Error,
+}
+
+impl Failure {
+    fn with_code(code: u8, error: impl Into<anyhow::Error>) -> Self {
+        Self { code, error: error.into() }
+    }
+
+    /// Wrong usage or settings.
+    fn usage(error: impl Into<anyhow::Error>) -> Self {
+        Self::with_code(2, error)
+    }
+}
+
+/// Unless said otherwise, the sandbox or the model server failed.
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::with_code(3, error)
+    }
+}
+
+type Outcome = Result<ExitCode, Failure>;
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command.unwrap_or(Command::Serve(serve::Args::default())) {
+        Command::Run(args) => run::run(*args),
+        Command::Undo(args) => undo::run(args),
+        Command::Sandbox(args) => sandbox::run(args),
+        Command::Doctor(args) => doctor::run(*args),
+        Command::Eval(args) => eval::run(*args),
+        Command::Serve(args) => serve::run(args),
+        Command::Mcp(args) => mcp::run(args),
+        Command::Shell(args) => shell::run(args),
+        Command::Write(args) => write::run(args),
+        Command::Read(args) => read::run(args),
+        Command::Generate(args) => generate::run(args),
+    };
+    outcome.unwrap_or_else(|Failure { code, error }| {
+        if error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(io::stderr(), "hh-tools: {}", crate::view::printable(&format!("{error:#}")));
+        ExitCode::from(code)
+    })
+}

@@ -1,0 +1,1 @@
+//! Task suites, graded on the real state of a container.

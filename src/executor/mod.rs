@@ -1,0 +1,1 @@
+//! The side that runs in the sandbox.

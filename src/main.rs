@@ -1,0 +1,17 @@
+//! One binary with two roles: the executor in the sandbox, and the model loop on the host.
+
+mod agent;
+mod cli;
+mod eval;
+mod executor;
+mod interrupt;
+mod mcp;
+mod model;
+mod protocol;
+mod sandbox;
+mod settings;
+mod view;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,1 @@
+//! The three tools as an MCP server.

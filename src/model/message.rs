@@ -1,0 +1,48 @@
+//! A conversation, in no provider's format.
+
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Message {
+    System(String),
+    User(String),
+    Assistant { content: String, calls: Vec<ToolCall> },
+    ToolResult { call_id: String, name: String, content: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    /// Empty when the server gave none.
+    pub id: String,
+    pub name: String,
+    /// An object, or the raw string when the model's JSON did not parse.
+    pub arguments: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// A JSON schema.
+    pub parameters: Value,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub messages: &'a [Message],
+    pub tools: &'a [Tool],
+    pub temperature: f64,
+    pub seed: Option<u32>,
+    pub max_tokens: u32,
+    pub stop: &'a [&'a str],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub content: String,
+    pub calls: Vec<ToolCall>,
+    /// It hit the token cap, or ended without the server saying that it was complete.
+    pub cut_off: bool,
+    pub prompt_tokens: u64,
+    pub reply_tokens: u64,
+}

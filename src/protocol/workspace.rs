@@ -1,0 +1,91 @@
+//! Results of the host-only requests that watch the working directory.
+//!
+//! Paths are relative to that directory.
+
+use serde::{Deserialize, Serialize};
+
+/// In the hello line's `features` when these requests are served.
+pub const FEATURE: &str = "workspace";
+
+/// `survey {names}`: what is there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// Shallowest first, then by name. Hidden directories are listed but not entered.
+    pub entries: Vec<Entry>,
+    pub partial: bool,
+    /// Those of `names` that exist, under the name as it was given. Links are followed.
+    pub named: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub path: String,
+    pub kind: Kind,
+    pub size: u64,
+    /// Permission bits.
+    pub mode: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    File,
+    Directory,
+    Symlink,
+    #[serde(other)]
+    Other,
+}
+
+/// `checkpoint {}`: a task is about to act for the first time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// Why undo cannot cover the whole directory, for a person to read.
+    pub shortfall: Option<String>,
+}
+
+/// `end_action {}`: what changed since the `begin_action {}` before it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    pub action: Vec<Change>,
+    /// The net effect of all the task's actions that have not been taken back.
+    pub task: Vec<Change>,
+    /// The directory, or the list, was too big to be covered whole.
+    pub partial: bool,
+    /// `take_back` can restore everything in `task`, and nothing can have escaped notice.
+    pub reversible: bool,
+}
+
+/// A missing `before` is a creation, and a missing `after` a deletion.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub before: Option<State>,
+    pub after: Option<State>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    pub kind: Kind,
+    /// Zero for a directory.
+    pub size: u64,
+    pub mode: u32,
+    /// Of a file's bytes or a link's target; none for a directory or a file too big to read.
+    pub digest: Option<String>,
+}
+
+/// `take_back {}` (the last action), `take_back {"all":true}` (all of this task's) and `undo {}`
+/// (the last task that changed something).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Restored {
+    /// The changes that were reversed, as they had been made.
+    pub restored: Vec<Change>,
+    pub skipped: Vec<Skipped>,
+    /// The directory that holds every version that was displaced.
+    pub kept_in: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skipped {
+    pub path: String,
+    pub reason: String,
+}

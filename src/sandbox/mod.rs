@@ -1,0 +1,1 @@
+//! The way from the host into the sandbox.

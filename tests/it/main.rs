@@ -1,0 +1,12 @@
+//! Every test drives the real binary. Those that need Podman, sshd or Ollama are `#[ignore]`d with
+//! that reason, and `scripts/test.sh` runs them too.
+
+mod agent;
+mod eval;
+mod executor;
+mod image;
+mod model;
+mod sandbox;
+mod support;
+mod view;
+mod workspace;
