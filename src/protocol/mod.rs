@@ -1,8 +1,13 @@
 //! Protocol 1: what crosses the pipe between the host and the executor.
 
+pub mod limits;
 mod reply;
+mod shell;
+pub mod text;
+pub mod tools;
 pub mod workspace;
 
 pub use reply::{ErrorCode, Hello, Reply, ToolError};
+pub use shell::{Background, ShellResult};
 
 pub const VERSION: u32 = 1;
