@@ -21,7 +21,13 @@ have() { command -v "$1" >/dev/null; }
 # Prints the comment at the top of the running script.
 usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
 
-print_export() { printf 'export %s=%q\n' "$1" "${!1}"; }
+# print_exports NAME...: shell code that sets those of these variables that have a value.
+print_exports() {
+    local name
+    for name; do
+        [[ -z ${!name:-} ]] || printf 'export %s=%q\n' "$name" "${!name}"
+    done
+}
 
 as_root() {
     if ((EUID == 0)); then

@@ -8,6 +8,12 @@ readonly base_packages=(
     xxd bc make iputils-ping ripgrep
 )
 
+need_test_images() {
+    need_podman
+    need_base_image
+    export HH_TEST_IMAGE=$base_image HH_TEST_BUSYBOX_IMAGE=$busybox_image
+}
+
 # Installs Podman and proves that it starts a container. Exports CONTAINERS_CONF if that takes one.
 need_podman() {
     need_command podman podman catatonit uidmap slirp4netns fuse-overlayfs iptables
