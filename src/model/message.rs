@@ -19,6 +19,13 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
+impl ToolCall {
+    /// The arguments as servers accept them back: one that is sent broken JSON refuses the request.
+    pub(super) fn object(&self) -> Value {
+        Value::Object(self.arguments.as_object().cloned().unwrap_or_default())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Tool {
     pub name: &'static str,

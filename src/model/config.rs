@@ -1,0 +1,92 @@
+//! Which server to ask, and for what.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::Address;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub provider: Provider,
+    pub url: Address,
+    /// None picks Ollama's default.
+    pub model: Option<String>,
+    pub key: Option<Key>,
+    pub num_ctx: u32,
+    pub num_predict: u32,
+    pub num_thread: Option<u32>,
+    pub transcript: Option<PathBuf>,
+}
+
+impl Config {
+    pub const DEFAULT_NUM_CTX: u32 = 4096;
+    pub const DEFAULT_NUM_PREDICT: u32 = 512;
+
+    pub(super) fn redact(&self, text: String) -> String {
+        match &self.key {
+            Some(key) if key.secret.len() >= Key::SHORTEST_SECRET => text.replace(&key.secret, "[key]"),
+            _ => text,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Provider {
+    /// Ollama's own API
+    Ollama,
+    /// Chat completions: llama.cpp, vLLM, LM Studio or a hosted service
+    Openai,
+    /// The messages API
+    Anthropic,
+}
+
+impl Provider {
+    /// Where its key is looked for when no other variable is named.
+    pub fn key_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Ollama => None,
+            Self::Openai => Some("OPENAI_API_KEY"),
+            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
+        }
+    }
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ollama => "ollama",
+            Self::Openai => "openai",
+            Self::Anthropic => "anthropic",
+        })
+    }
+}
+
+/// An API key. It can only be made from the environment, and prints as its variable's name.
+#[derive(Clone)]
+pub struct Key {
+    pub(super) variable: String,
+    pub(super) secret: String,
+}
+
+impl Key {
+    /// Local servers get stand-ins such as `x` or `none`; blanking those would mangle replies.
+    const SHORTEST_SECRET: usize = 8;
+
+    /// None when the variable is unset or blank.
+    pub fn from_variable(variable: &str) -> Result<Option<Self>, String> {
+        let value = std::env::var_os(variable).unwrap_or_default();
+        let secret = value.to_string_lossy().trim().to_owned();
+        if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(format!(
+                "{variable} holds a space, a line break or a character that is not ASCII: set it to the key alone"
+            ));
+        }
+        Ok((!secret.is_empty()).then(|| Self { variable: variable.to_owned(), secret }))
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "${}", self.variable)
+    }
+}

@@ -1,0 +1,203 @@
+//! Ollama's own API.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::refusal::{Cause, excerpt};
+use super::server::{self, Fault, Server, items};
+use super::{Address, Config, Error, Message, Provider, Reply, Request, openai};
+use crate::interrupt::Interrupt;
+
+pub const CHAT: &str = "/api/chat";
+const PREFERRED_MODEL: &str = "qwen2.5-coder:3b";
+const FALLBACK_MODEL: &str = "qwen2.5:3b";
+/// Long enough that a follow-up finds the model loaded and the prompt's start cached.
+const KEEP_ALIVE: &str = "30m";
+const MOST_MODELS_NAMED: usize = 8;
+
+/// What `/api/show` says of a model. Old servers say less.
+#[derive(Debug, Default)]
+pub struct Traits {
+    pub takes_tools: Option<bool>,
+    pub billions_of_parameters: Option<f64>,
+    pub trained_window: Option<u32>,
+    tools_displace_system: bool,
+}
+
+pub fn find_model(server: &Server, interrupt: &Interrupt) -> Result<(String, Traits), Error> {
+    let config = &server.config;
+    let name = match &config.model {
+        Some(name) => name.as_str(),
+        None => {
+            let pulled = server.models(interrupt).map_err(|fault| fault.explain(config, None))?;
+            if pulled.iter().any(|name| name == PREFERRED_MODEL) { PREFERRED_MODEL } else { FALLBACK_MODEL }
+        }
+    };
+    let traits = match server.look_up("/api/show", Some(&json!({"model": name})), interrupt) {
+        Ok(shown) => Traits::read(&shown),
+        Err(Fault::Refused(refusal)) if refusal.cause() == Cause::NoSuchModel => {
+            return Err(not_pulled(config, name, &server.models(interrupt).unwrap_or_default()));
+        }
+        // A gateway may pass only the chat endpoint. If that is missing too, the first call says so.
+        Err(Fault::Refused(refusal)) if refusal.cause() == Cause::NoSuchEndpoint => Traits::default(),
+        Err(fault) => return Err(fault.explain(config, Some(name))),
+    };
+    Ok((name.to_owned(), traits))
+}
+
+pub fn not_pulled(config: &Config, model: &str, pulled: &[String]) -> Error {
+    let pull = command(config, &format!("pull {}", shlex::try_quote(model).unwrap_or_default()));
+    let mut line = format!("the model {model} is not pulled: run `{pull}`");
+    if !pulled.is_empty() {
+        let some = &pulled[..pulled.len().min(MOST_MODELS_NAMED)];
+        line += &format!(", or pass --model with one that is ({})", excerpt(&some.join(", ")));
+    }
+    Error::Failed(line)
+}
+
+/// An `ollama` command line that addresses the same server.
+pub fn command(config: &Config, arguments: &str) -> String {
+    if config.url == Address::default_for(Provider::Ollama) {
+        format!("ollama {arguments}")
+    } else {
+        format!("OLLAMA_HOST={} ollama {arguments}", config.url)
+    }
+}
+
+impl Traits {
+    fn read(shown: &Value) -> Self {
+        let info = &shown["model_info"];
+        let architecture = info["general.architecture"].as_str().unwrap_or_default();
+        Self {
+            takes_tools: shown["capabilities"].as_array().map(|all| all.iter().any(|one| one == "tools")),
+            billions_of_parameters: shown["details"]["parameter_size"].as_str().and_then(billions),
+            trained_window: info[format!("{architecture}.context_length")]
+                .as_u64()
+                .and_then(|tokens| u32::try_from(tokens).ok())
+                .filter(|&tokens| tokens > 0),
+            tools_displace_system: shown["template"].as_str().is_some_and(tools_displace_system),
+        }
+    }
+}
+
+/// From `134.52M` or `3.1B`.
+fn billions(size: &str) -> Option<f64> {
+    [('K', 1e-6), ('M', 1e-3), ('B', 1.0), ('T', 1e3)]
+        .into_iter()
+        .find_map(|(unit, scale)| Some(size.trim().strip_suffix(unit)?.parse::<f64>().ok()? * scale))
+}
+
+/// Whether a template prints the system prompt only when there are no tools, as smollm2's does.
+fn tools_displace_system(template: &str) -> bool {
+    static BRANCH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)if \.Tools\b(.*?)else if \.System").expect("a fixed pattern"));
+    BRANCH.captures(template).is_some_and(|branch| !branch[1].contains(".System"))
+}
+
+/// Also the base of every chat request: were these fields to differ, the model would be reloaded.
+pub fn preload(model: &str, config: &Config) -> Value {
+    let mut body = json!({
+        "model": model,
+        "messages": [],
+        "stream": false,
+        "think": false,
+        // Otherwise an overlong prompt silently loses its oldest message, which is the task.
+        "truncate": false,
+        "shift": false,
+        "keep_alive": KEEP_ALIVE,
+        "options": {"num_ctx": config.num_ctx},
+    });
+    if let Some(threads) = config.num_thread {
+        body["options"]["num_thread"] = threads.into();
+    }
+    body
+}
+
+pub fn encode(model: &str, request: &Request, config: &Config, traits: &Traits) -> Value {
+    let mut body = preload(model, config);
+    let options = &mut body["options"];
+    options["num_predict"] = request.max_tokens.into();
+    // The default penalty steers the model away from repeating a file name or a bracket.
+    options["repeat_penalty"] = json!(1.0);
+    openai::add_sampling(options, request);
+    body["messages"] = match request.messages {
+        [Message::System(system), Message::User(user), rest @ ..]
+            if traits.tools_displace_system && !request.tools.is_empty() =>
+        {
+            [&Message::User(format!("{system}\n\n{user}"))].into_iter().chain(rest).map(message).collect()
+        }
+        all => all.iter().map(message).collect(),
+    };
+    openai::add_tools(&mut body, request);
+    body
+}
+
+fn message(message: &Message) -> Value {
+    match message {
+        Message::System(content) => json!({"role": "system", "content": content}),
+        Message::User(content) => json!({"role": "user", "content": content}),
+        Message::Assistant { content, calls } if calls.is_empty() => {
+            json!({"role": "assistant", "content": content})
+        }
+        // Templates print a turn's content instead of its calls when it has both.
+        Message::Assistant { calls, .. } => {
+            let calls =
+                calls.iter().map(|call| json!({"function": {"name": call.name, "arguments": call.object()}}));
+            json!({"role": "assistant", "content": "", "tool_calls": calls.collect::<Value>()})
+        }
+        Message::ToolResult { name, content, .. } => {
+            json!({"role": "tool", "tool_name": name, "content": content})
+        }
+    }
+}
+
+/// Takes a stream of frames too, since some gateways stream whatever they are asked.
+pub fn decode(body: &str) -> Result<Reply, Fault> {
+    if body.trim().is_empty() {
+        return Err(Fault::Unfinished);
+    }
+    // Ollama gives up on a token that keeps repeating, and then never says `done`.
+    let mut reply = Reply { cut_off: true, ..Reply::default() };
+    for frame in serde_json::Deserializer::from_str(body).into_iter() {
+        let frame = server::checked(frame, body)?;
+        let message = &frame["message"];
+        if !message.is_object() && !frame["done"].is_boolean() {
+            return Err(Fault::foreign(body));
+        }
+        reply.content += message["content"].as_str().unwrap_or_default();
+        reply.calls.extend(items(&message["tool_calls"]).iter().map(openai::call));
+        if frame["done"] == true {
+            reply.cut_off = frame["done_reason"] == "length";
+            reply.prompt_tokens = frame["prompt_eval_count"].as_u64().unwrap_or(0);
+            reply.reply_tokens = frame["eval_count"].as_u64().unwrap_or(0);
+        }
+    }
+    Ok(reply)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_in_billions() {
+        for (size, read) in
+            [("500M", Some(0.5)), ("3.1B", Some(3.1)), ("1T", Some(1e3)), ("", None), ("B", None)]
+        {
+            assert_eq!(billions(size), read, "{size}");
+        }
+    }
+
+    #[test]
+    fn a_template_that_has_tools_or_a_system_prompt_but_not_both_is_spotted() {
+        assert!(tools_displace_system(
+            "{{ if .Tools }}Use {{ .Tools }}{{ else if .System }}{{ .System }}{{ end }}"
+        ));
+        assert!(!tools_displace_system(
+            "{{ if .Tools }}{{ .System }}{{ .Tools }}{{ else if .System }}{{ end }}"
+        ));
+        assert!(!tools_displace_system("{{ .System }}{{ if .Tools }}{{ .Tools }}{{ end }}"));
+    }
+}

@@ -1,0 +1,86 @@
+//! `--transcript`: a JSON line for each chat request and for what came of it.
+
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use super::http::Outcome;
+use super::{Config, Error};
+use crate::interrupt::Interrupted;
+
+pub struct Transcript {
+    config: Config,
+    state: Mutex<State>,
+}
+
+enum State {
+    Off,
+    Open(File),
+    /// A write failed, and nobody has been told yet.
+    Broken(std::io::Error),
+}
+
+impl Transcript {
+    pub fn open(config: &Config) -> Result<Self, Error> {
+        let state = match &config.transcript {
+            None => State::Off,
+            // Private, because it holds whatever the commands printed.
+            Some(path) => State::Open(
+                OpenOptions::new().append(true).create(true).mode(0o600).open(path).map_err(|error| {
+                    Error::Failed(format!(
+                        "cannot write the transcript {path:?} ({error}): correct --transcript"
+                    ))
+                })?,
+            ),
+        };
+        Ok(Self { config: config.clone(), state: Mutex::new(state) })
+    }
+
+    pub fn request(&self, path: &str, body: &Value) {
+        self.append(|| json!({"type": "request", "url": format!("{}{path}", self.config.url), "body": body}));
+    }
+
+    pub fn reply(&self, outcome: &Result<Outcome, Interrupted>, took: Duration) {
+        self.append(|| {
+            let mut line = json!({"type": "reply", "duration_ms": took.as_millis()});
+            match outcome {
+                Ok(Ok(response)) => {
+                    line["status"] = response.status.into();
+                    line["body"] =
+                        serde_json::from_str(&response.body).unwrap_or_else(|_| json!(response.body));
+                }
+                Ok(Err(error)) => line["error"] = error.to_string().into(),
+                Err(why) => line["error"] = why.to_string().into(),
+            }
+            line
+        });
+    }
+
+    /// Says, once, that the transcript has stopped. The task matters more, and goes on.
+    pub fn take_trouble(&self) -> Option<String> {
+        let mut state = self.state();
+        let State::Broken(error) = &*state else { return None };
+        let trouble = format!("the transcript stops here, because it cannot be written: {error}");
+        *state = State::Off;
+        Some(trouble)
+    }
+
+    fn append(&self, line: impl FnOnce() -> Value) {
+        let mut state = self.state();
+        let State::Open(file) = &mut *state else { return };
+        let mut line = line();
+        line["time_ms"] = json!(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis());
+        // One write for the line, so that tasks can share a file.
+        if let Err(error) = file.write_all(self.config.redact(format!("{line}\n")).as_bytes()) {
+            *state = State::Broken(error);
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
