@@ -1,0 +1,254 @@
+//! Talks to an executor that may be old, foreign, broken or hostile.
+//!
+//! Every wait has a limit and every read a bound. A connection that has failed stays failed, so no
+//! call can run twice.
+
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::diagnosis::{excerpt, last_words};
+use super::install::install_unasked;
+use super::launch::{Found, launch};
+use super::pipe::{Incoming, MAX_LINE_BYTES, Pipe};
+use super::{Error, Target};
+use crate::interrupt::Interrupt;
+use crate::protocol::{ErrorCode, Hello, Reply, ToolError};
+
+const WANTED_FEATURES: [&str; 5] = ["cancel", "stream", "kill_jobs", "show", "workspace"];
+const DEFAULT_COMMAND_TIME: Duration = Duration::from_secs(60);
+const MAX_COMMAND_TIME: Duration = Duration::from_secs(24 * 60 * 60);
+const OTHER_CALL_TIME: Duration = Duration::from_secs(20);
+/// How much longer than its time a call may take.
+const GRACE: Duration = Duration::from_secs(10);
+const CANCEL_WAIT: Duration = Duration::from_millis(400);
+/// All that may arrive during one call. An honest executor streams far less.
+const MAX_CALL_BYTES: usize = 4 * MAX_LINE_BYTES;
+
+pub struct Client {
+    /// Once it has failed, why.
+    pipe: Result<Pipe, String>,
+    hello: Hello,
+    label: String,
+    last_id: u64,
+}
+
+/// What a line means for the call that is waiting.
+enum Message {
+    Reply(Reply),
+    Output(String),
+    Irrelevant,
+}
+
+/// Why a call got no reply.
+enum Fault {
+    Interrupted(crate::interrupt::Interrupted),
+    Ended,
+    /// Completes "the executor …".
+    Misbehaved(String),
+}
+
+impl Client {
+    /// Starts the sandbox's executor, after installing ours if that one will not do.
+    pub fn attach(
+        target: &Target,
+        interrupt: &Interrupt,
+        notice: &mut dyn FnMut(String),
+    ) -> Result<Self, Error> {
+        let (problem, fallback) = match Self::start(target, interrupt)? {
+            Ok(client) => match client.missing_features() {
+                missing if missing.is_empty() || target.is_local() => return Ok(client),
+                missing => (format!("has an executor without {}", missing.join(", ")), Some(client)),
+            },
+            Err(problem) if target.is_local() => {
+                return Err(Error::Failed(format!("{} {problem}", target.label())));
+            }
+            Err(problem) => (problem, None),
+        };
+        let label = target.label();
+        match (install_unasked(target, interrupt), fallback) {
+            (Ok(path), _) => notice(format!("{label} {problem}: installed this one as {path}")),
+            (Err(Error::Failed(why)), Some(client)) => {
+                notice(format!("{label} {problem}, which will have to do: {why}"));
+                return Ok(client);
+            }
+            (Err(error), _) => return Err(error),
+        }
+        Self::start(target, interrupt)?.map_err(|problem| {
+            Error::Failed(format!(
+                "{label} still {problem} after hh-tools was installed; use a fresh sandbox"
+            ))
+        })
+    }
+
+    fn start(target: &Target, interrupt: &Interrupt) -> Result<Result<Self, String>, Error> {
+        Ok(match launch(target, interrupt)? {
+            Found::Executor(pipe, hello) => {
+                Ok(Self { pipe: Ok(pipe), hello: *hello, label: target.label(), last_id: 0 })
+            }
+            Found::Nothing(problem) => Err(problem),
+        })
+    }
+
+    pub fn hello(&self) -> &Hello {
+        &self.hello
+    }
+
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.hello.features.iter().any(|feature| feature == name)
+    }
+
+    fn missing_features(&self) -> Vec<&'static str> {
+        WANTED_FEATURES.into_iter().filter(|feature| !self.has_feature(feature)).collect()
+    }
+
+    /// Makes one call. An interruption cancels it, and leaves the client usable.
+    pub fn call(
+        &mut self,
+        name: &str,
+        arguments: Value,
+        interrupt: &Interrupt,
+        on_output: &mut dyn FnMut(&str),
+    ) -> Result<Reply, Error> {
+        interrupt.check()?;
+        let time = time_allowed(name, &arguments);
+        let id = self.send(name, arguments)?;
+        match self.await_reply(id, time, interrupt, on_output) {
+            Ok(reply) => Ok(reply),
+            Err(Fault::Interrupted(why)) => {
+                self.cancel(id);
+                Err(why.into())
+            }
+            Err(Fault::Ended) => {
+                let words = self.pipe.as_mut().map(|pipe| last_words(&pipe.close())).unwrap_or_default();
+                Err(self.fail(&format!(
+                    "ended during {name} ({words}), which may have run and is not repeated; \
+                     check that the sandbox is still running"
+                )))
+            }
+            Err(Fault::Misbehaved(how)) => {
+                Err(self.fail(&format!("{how} during {name}; replace it with `hh-tools sandbox install`")))
+            }
+        }
+    }
+
+    /// Makes a call whose result has a known shape.
+    pub fn ask<T: DeserializeOwned>(
+        &mut self,
+        name: &str,
+        arguments: Value,
+        interrupt: &Interrupt,
+    ) -> Result<T, Error> {
+        let reply = self.call(name, arguments, interrupt, &mut |_| {})?;
+        if !reply.ok {
+            let error = reply.error.unwrap_or_else(|| ToolError::new(ErrorCode::Io, reply.text));
+            return Err(Error::Refused(error));
+        }
+        serde_json::from_value(reply.result).map_err(|error| {
+            Error::Failed(format!(
+                "the executor in {} gave a malformed result for {name} ({}); \
+                 replace it with `hh-tools sandbox install`",
+                self.label,
+                excerpt(error.to_string().as_bytes())
+            ))
+        })
+    }
+
+    fn send(&mut self, name: &str, arguments: Value) -> Result<u64, Error> {
+        let pipe = self.pipe.as_ref().map_err(|why| Error::Failed(why.clone()))?;
+        self.last_id += 1;
+        pipe.send(format!("{}\n", json!({"id": self.last_id, "name": name, "arguments": arguments})));
+        Ok(self.last_id)
+    }
+
+    fn await_reply(
+        &self,
+        id: u64,
+        time: Duration,
+        interrupt: &Interrupt,
+        on_output: &mut dyn FnMut(&str),
+    ) -> Result<Reply, Fault> {
+        let pipe = self.pipe.as_ref().map_err(|_| Fault::Ended)?;
+        let misbehaved = |how: String| Err(Fault::Misbehaved(how));
+        let mut limit = Instant::now() + time;
+        let mut grace = Some(GRACE);
+        let mut received = 0;
+        while received <= MAX_CALL_BYTES {
+            let line = match pipe.receive(interrupt, limit).map_err(Fault::Interrupted)? {
+                Incoming::Line(line) => line,
+                Incoming::Ended => return Err(Fault::Ended),
+                Incoming::TooLong => {
+                    return misbehaved(format!("sent a line of over {} MiB", MAX_LINE_BYTES >> 20));
+                }
+                Incoming::TimedOut => {
+                    // Counted from now, so that a host woken from Ctrl-Z still reads what is waiting.
+                    let Some(grace) = grace.take() else {
+                        return misbehaved(format!("gave no answer for {} s", (time + GRACE).as_secs()));
+                    };
+                    limit = Instant::now() + grace;
+                    continue;
+                }
+            };
+            received += line.len() + 1;
+            match interpret(&line, id) {
+                Some(Message::Reply(reply)) => return Ok(reply),
+                Some(Message::Output(text)) => on_output(&text),
+                Some(Message::Irrelevant) => {}
+                None => return misbehaved(format!("sent {:?} instead of a reply", excerpt(&line))),
+            }
+        }
+        misbehaved(format!("sent over {} MiB without a reply", MAX_CALL_BYTES >> 20))
+    }
+
+    fn cancel(&mut self, id: u64) {
+        if !self.has_feature("cancel") {
+            self.fail("was closed, since it cannot cancel a call");
+        } else if self.send("cancel", json!({"id": id})).is_ok() {
+            // A reply that comes later is passed over by the next call.
+            let briefly = Interrupt::default().with_deadline(Some(CANCEL_WAIT));
+            if let Err(Fault::Ended | Fault::Misbehaved(_)) =
+                self.await_reply(id, GRACE, &briefly, &mut |_| {})
+            {
+                self.fail("failed while a call was cancelled");
+            }
+        }
+    }
+
+    fn fail(&mut self, what: &str) -> Error {
+        let why = format!("the executor in {} {what}", self.label);
+        self.pipe = Err(why.clone());
+        Error::Failed(why)
+    }
+}
+
+fn time_allowed(name: &str, arguments: &Value) -> Duration {
+    if name != "run_shell" {
+        return OTHER_CALL_TIME;
+    }
+    let timeout = &arguments["timeout"];
+    let seconds = timeout.as_f64().or_else(|| timeout.as_str()?.trim().parse().ok());
+    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.unwrap_or(DEFAULT_COMMAND_TIME).min(MAX_COMMAND_TIME)
+}
+
+/// `None` for a line that protocol 1 does not allow here.
+fn interpret(line: &[u8], awaited: u64) -> Option<Message> {
+    let message: Value = serde_json::from_slice(line).ok().filter(Value::is_object)?;
+    let id = message["id"].as_u64();
+    if let Some(event) = message["event"].as_str() {
+        return Some(match message["text"].as_str() {
+            Some(text) if event == "output" && id == Some(awaited) => Message::Output(text.to_owned()),
+            _ => Message::Irrelevant,
+        });
+    }
+    let reply = serde_json::from_value(message).ok()?;
+    match id {
+        Some(id) if id == awaited => Some(Message::Reply(reply)),
+        // Late replies to cancelled calls, and the reply to the `cancel` that follows this one.
+        Some(id) if id <= awaited + 1 => Some(Message::Irrelevant),
+        // An executor that stands in for the shell complains about the launch script.
+        None if !reply.ok && reply.id.is_null() => Some(Message::Irrelevant),
+        _ => None,
+    }
+}
