@@ -39,7 +39,7 @@ pub enum Kind {
 /// `checkpoint {}`: a task is about to act for the first time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// Why undo cannot cover the whole directory, for a person to read.
+    /// Why undo cannot cover the whole directory: a line for a person, which stands by itself.
     pub shortfall: Option<String>,
 }
 
@@ -82,10 +82,16 @@ pub struct Restored {
     pub skipped: Vec<Skipped>,
     /// The directory that holds every version that was displaced.
     pub kept_in: Option<String>,
+    /// The directory was too big to watch whole, so the task may have changed more.
+    #[serde(default)]
+    pub partial: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Skipped {
     pub path: String,
     pub reason: String,
+    /// It should have been put back and could not be, as against being left alone on purpose.
+    #[serde(default)]
+    pub failed: bool,
 }

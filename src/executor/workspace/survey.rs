@@ -1,0 +1,64 @@
+//! A short listing for the model, and which of the names in a task exist.
+
+use std::collections::VecDeque;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::name::Name;
+use super::node::kind_of;
+use crate::protocol::workspace::{Entry, Kind, Survey};
+
+pub const MAX_NAMES: usize = 1000;
+const MAX_ENTRIES: usize = 500;
+/// Read from one directory before sorting, so that a listing that is cut has no gaps unless the
+/// directory is huge.
+const MAX_READ: usize = 4000;
+
+pub fn survey(dir: &Path, names: &[String]) -> Survey {
+    let named = names
+        .iter()
+        .filter(|name| !name.is_empty())
+        .filter_map(|name| Some(entry(name.clone(), &fs::metadata(resolve(dir, name)).ok()?)))
+        .collect();
+    let mut survey = Survey { named, ..Survey::default() };
+    let mut waiting = VecDeque::from([Name::default()]);
+    while let Some(parent) = waiting.pop_front() {
+        let Ok(listing) = fs::read_dir(dir.join(parent.as_path())) else {
+            survey.partial = true;
+            continue;
+        };
+        let mut children: Vec<_> = listing.flatten().take(MAX_READ).collect();
+        children.sort_by_cached_key(fs::DirEntry::file_name);
+        for child in children {
+            if survey.entries.len() == MAX_ENTRIES {
+                return Survey { partial: true, ..survey };
+            }
+            let Ok(metadata) = child.metadata() else { continue };
+            let name = parent.join(&child.file_name());
+            survey.entries.push(entry(name.to_string(), &metadata));
+            if metadata.is_dir() && !name.is_hidden() {
+                waiting.push_back(name);
+            }
+        }
+    }
+    survey
+}
+
+/// None for a name that points outside `dir`.
+pub fn name_within(dir: &Path, name: &str) -> Option<Name> {
+    Name::new(resolve(dir, name).strip_prefix(dir).ok()?)
+}
+
+fn resolve(dir: &Path, name: &str) -> PathBuf {
+    match (Path::new(name).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => dir.join(name),
+    }
+}
+
+fn entry(path: String, metadata: &Metadata) -> Entry {
+    let kind = kind_of(metadata);
+    let size = if kind == Kind::Directory { 0 } else { metadata.len() };
+    Entry { path, kind, size, mode: metadata.mode() & 0o7777 }
+}

@@ -1,0 +1,170 @@
+//! Changes to the working directory, made so that no link is ever followed.
+//!
+//! Each one opens its way down from the top, a name at a time, and then acts on a descriptor.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use rustix::fs::{
+    AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, UTIME_OMIT, Uid, chmodat, chownat, fchmod,
+    futimens, mkdirat, openat, readlinkat, renameat, renameat_with, symlinkat, unlinkat,
+};
+use rustix::io::Errno;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::contents::{MAX_FILE_BYTES, read_whole};
+use super::name::{self, Name};
+use super::node::Node;
+use crate::protocol::workspace::Kind;
+
+pub struct Tree {
+    top: OwnedFd,
+}
+
+impl Tree {
+    pub fn open(dir: &Path) -> io::Result<Self> {
+        fs::create_dir_all(dir)?;
+        Ok(Self { top: open(CWD, dir.as_os_str(), OFlags::PATH | OFlags::DIRECTORY)? })
+    }
+
+    /// What is there now. Nothing is, behind a link.
+    pub fn look(&self, name: &Name) -> io::Result<Option<Node>> {
+        match self.place(name).and_then(|place| place.look()) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub fn place<'a>(&self, name: &'a Name) -> io::Result<Place<'a>> {
+        self.descend(name, |_, _| ())
+    }
+
+    /// Also makes the directories on the way.
+    pub fn new_place<'a>(&self, name: &'a Name) -> io::Result<Place<'a>> {
+        self.descend(name, |dir, part| _ = mkdirat(dir, part, Mode::from_raw_mode(0o777)))
+    }
+
+    fn descend<'a>(&self, name: &'a Name, prepare: impl Fn(&OwnedFd, &OsStr)) -> io::Result<Place<'a>> {
+        let mut dir = self.top.try_clone()?;
+        for part in name.as_path().parent().into_iter().flatten() {
+            prepare(&dir, part);
+            dir = open(&dir, part, OFlags::PATH | OFlags::DIRECTORY)?;
+        }
+        Ok(Place { dir, name: name.last_part() })
+    }
+}
+
+/// A name in an open directory.
+pub struct Place<'a> {
+    dir: OwnedFd,
+    name: &'a OsStr,
+}
+
+impl Place<'_> {
+    pub fn beside<'a>(&self, name: &'a OsStr) -> io::Result<Place<'a>> {
+        Ok(Place { dir: self.dir.try_clone()?, name })
+    }
+
+    fn look(&self) -> io::Result<Node> {
+        let mut node = self.describe()?;
+        if node.kind == Kind::File && node.size <= MAX_FILE_BYTES {
+            node.digest = self.read().and_then(|file| read_whole(&file, &node)).ok().map(|bytes| xxh3_128(&bytes));
+        }
+        Ok(node)
+    }
+
+    fn describe(&self) -> io::Result<Node> {
+        let mut node = Node::new(&File::from(open(&self.dir, self.name, OFlags::PATH)?).metadata()?);
+        if node.kind == Kind::Symlink {
+            node.set_target(readlinkat(&self.dir, self.name, Vec::new())?.as_bytes());
+        }
+        Ok(node)
+    }
+
+    fn read(&self) -> io::Result<File> {
+        open(&self.dir, self.name, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY).map(File::from)
+    }
+
+    pub fn make_file(&self, bytes: &[u8], like: &Node) -> io::Result<()> {
+        let mut file = File::from(open(&self.dir, self.name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?);
+        file.write_all(bytes)?;
+        let last_access = Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT };
+        let last_modification = Timespec { tv_sec: like.modified.0, tv_nsec: like.modified.1 };
+        futimens(&file, &Timestamps { last_access, last_modification })?;
+        self.set_access(like)
+    }
+
+    pub fn make_link(&self, like: &Node) -> io::Result<()> {
+        symlinkat(name::decode(like.target.as_deref().unwrap_or_default()), &self.dir, self.name)?;
+        self.set_access(like)
+    }
+
+    pub fn make_directory(&self) -> io::Result<()> {
+        match mkdirat(&self.dir, self.name, Mode::RWXU) {
+            Err(Errno::EXIST) if self.describe()?.kind == Kind::Directory => Ok(()),
+            made => Ok(made?),
+        }
+    }
+
+    /// Only root can give a file away, so the owner is restored where that is possible.
+    pub fn set_access(&self, like: &Node) -> io::Result<()> {
+        let (user, group) = (Uid::from_raw_unchecked(like.owner.0), Gid::from_raw_unchecked(like.owner.1));
+        let _ = chownat(&self.dir, self.name, Some(user), Some(group), AtFlags::SYMLINK_NOFOLLOW);
+        if like.kind == Kind::Symlink { Ok(()) } else { self.set_mode(like.mode) }
+    }
+
+    pub fn set_mode(&self, mode: u32) -> io::Result<()> {
+        let mode = Mode::from_raw_mode(mode);
+        match self.read() {
+            Ok(file) => Ok(fchmod(file, mode)?),
+            // A link fails to open with another error, so this is not one.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                Ok(chmodat(&self.dir, self.name, mode, AtFlags::empty())?)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Fails rather than replace anything, where the file system can promise that.
+    pub fn move_to(&self, free: &Place) -> io::Result<()> {
+        match renameat_with(&self.dir, self.name, &free.dir, free.name, RenameFlags::NOREPLACE) {
+            Err(Errno::INVAL | Errno::NOSYS) => Ok(renameat(&self.dir, self.name, &free.dir, free.name)?),
+            moved => Ok(moved?),
+        }
+    }
+
+    /// Moves anything but a directory out of the tree. It goes only once it is safe at `to`.
+    pub fn move_out(&self, to: &Path) -> io::Result<()> {
+        match renameat(&self.dir, self.name, CWD, to) {
+            Err(Errno::XDEV) => {}
+            moved => return Ok(moved?),
+        }
+        let node = self.describe()?;
+        if node.kind == Kind::Symlink {
+            let target = readlinkat(&self.dir, self.name, Vec::new())?;
+            symlink(OsStr::from_bytes(target.as_bytes()), to)?;
+        } else if node.kind == Kind::File {
+            let mut copy = File::create_new(to)?;
+            self.read().and_then(|mut file| io::copy(&mut file, &mut copy)).inspect_err(|_| _ = fs::remove_file(to))?;
+            fchmod(copy, Mode::from_raw_mode(node.mode & 0o777))?;
+        }
+        self.remove_file()
+    }
+
+    pub fn remove_file(&self) -> io::Result<()> {
+        Ok(unlinkat(&self.dir, self.name, AtFlags::empty())?)
+    }
+
+    pub fn remove_empty_directory(&self) -> io::Result<()> {
+        Ok(unlinkat(&self.dir, self.name, AtFlags::REMOVEDIR)?)
+    }
+}
+
+fn open(dir: impl AsFd, name: &OsStr, flags: OFlags) -> io::Result<OwnedFd> {
+    Ok(openat(dir, name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR)?)
+}
