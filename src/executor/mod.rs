@@ -1,1 +1,3 @@
 //! The side that runs in the sandbox.
+
+pub mod workspace;

@@ -35,7 +35,8 @@ pub fn read(scope: &Scope, now: &mut Snapshot, previous: Option<&Snapshot>, mut 
     for (name, node) in now.nodes.iter_mut().filter(|(_, node)| node.kind == Kind::File) {
         let earlier = previous.and_then(|previous| previous.nodes.get(name));
         let was_read = earlier.is_some_and(|old| old.digest.is_some());
-        let passed_over = !was_read && earlier.is_some_and(|old| old.same_stamp(node) && old.changed == node.changed);
+        let passed_over =
+            !was_read && earlier.is_some_and(|old| old.same_stamp(node) && old.changed == node.changed);
         let lacks_copy = pack.is_some() && node.copy_at.is_none();
         if node.size <= MAX_FILE_BYTES && !passed_over && (node.digest.is_none() || node.racy || lacks_copy) {
             wanted.push(((!scope.named.contains(name), !was_read, name.is_hidden(), node.size), name, node));
@@ -88,8 +89,14 @@ impl Pack {
     pub fn new(file: File) -> io::Result<Self> {
         // The task may need the same small tmpfs for its own work.
         let space = fstatvfs(&file)?;
-        let share = if space.f_blocks == 0 { u64::MAX } else { space.f_bavail.saturating_mul(space.f_frsize) / 4 };
-        Ok(Self { end: file.metadata()?.len(), file, limit: share.min(MAX_PACK_BYTES), offsets: HashMap::new() })
+        let share =
+            if space.f_blocks == 0 { u64::MAX } else { space.f_bavail.saturating_mul(space.f_frsize) / 4 };
+        Ok(Self {
+            end: file.metadata()?.len(),
+            file,
+            limit: share.min(MAX_PACK_BYTES),
+            offsets: HashMap::new(),
+        })
     }
 
     fn add(&mut self, digest: u128, bytes: &[u8]) -> Option<u64> {
@@ -123,7 +130,12 @@ impl Pack {
         let mut end = 0;
         for (offset, size) in spans {
             if offset > end {
-                let _ = fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, end, offset - end);
+                let _ = fallocate(
+                    &self.file,
+                    FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
+                    end,
+                    offset - end,
+                );
             }
             end = end.max(offset.saturating_add(size));
         }

@@ -25,8 +25,12 @@ impl Delta {
         let created = new.nodes.keys().filter(|name| !old.nodes.contains_key(name));
         let differing = old.nodes.keys().chain(created).filter_map(|name| {
             let (before, after) = (old.get(name)?, new.get(name)?);
-            (!alike(before, after))
-                .then(|| Self { name: name.clone(), before: before.cloned(), after: after.cloned(), shared: false })
+            (!alike(before, after)).then(|| Self {
+                name: name.clone(),
+                before: before.cloned(),
+                after: after.cloned(),
+                shared: false,
+            })
         });
         let mut deltas: Vec<_> = differing.collect();
         deltas.sort_by(|one, other| one.name.cmp(&other.name));
@@ -35,7 +39,10 @@ impl Delta {
 
     /// Only the mode or the owner differs.
     pub fn keeps_content(&self) -> bool {
-        self.before.as_ref().zip(self.after.as_ref()).is_some_and(|(before, after)| before.same_content(after))
+        self.before
+            .as_ref()
+            .zip(self.after.as_ref())
+            .is_some_and(|(before, after)| before.same_content(after))
     }
 
     /// Whether what was there is known well enough to make it again.

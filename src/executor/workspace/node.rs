@@ -64,7 +64,8 @@ impl Node {
 
     /// The very same file, as far as can be told without reading it. Holds across a rename.
     pub fn same_stamp(&self, other: &Self) -> bool {
-        (self.kind, self.inode, self.size, self.modified) == (other.kind, other.inode, other.size, other.modified)
+        (self.kind, self.inode, self.size, self.modified)
+            == (other.kind, other.inode, other.size, other.modified)
     }
 
     pub fn same_content(&self, other: &Self) -> bool {
@@ -100,7 +101,9 @@ impl Node {
 /// No difference that counts as a change. Timestamps alone are none.
 pub fn alike(one: Option<&Node>, other: Option<&Node>) -> bool {
     match (one, other) {
-        (Some(one), Some(other)) => (one.mode, one.owner) == (other.mode, other.owner) && one.same_content(other),
+        (Some(one), Some(other)) => {
+            (one.mode, one.owner) == (other.mode, other.owner) && one.same_content(other)
+        }
         (one, other) => one.is_none() && other.is_none(),
     }
 }

@@ -52,7 +52,8 @@ impl Record {
             }
             thread::sleep(Duration::from_millis(10));
         }
-        let pack = File::options().read(true).write(true).create(true).truncate(false).open(path.join(PACK))?;
+        let pack =
+            File::options().read(true).write(true).create(true).truncate(false).open(path.join(PACK))?;
         Ok(Self { path: path.to_owned(), kept, pack: Pack::new(pack)?, _lock: lock, heartbeat: None })
     }
 
@@ -64,7 +65,10 @@ impl Record {
 
     /// When the task last changed something, or may have.
     pub fn last_active(path: &Path) -> Option<SystemTime> {
-        [JOURNAL, OPEN_ACTION].iter().filter_map(|file| fs::metadata(path.join(file)).ok()?.modified().ok()).max()
+        [JOURNAL, OPEN_ACTION]
+            .iter()
+            .filter_map(|file| fs::metadata(path.join(file)).ok()?.modified().ok())
+            .max()
     }
 
     /// False once a command has deleted the store from under us.
@@ -98,7 +102,8 @@ impl Record {
     pub fn save(&self, journal: &Journal) -> io::Result<()> {
         if journal.net().is_empty() {
             let removed = fs::remove_file(self.path.join(JOURNAL));
-            return removed.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });
+            return removed
+                .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });
         }
         self.save_undone(journal)
     }

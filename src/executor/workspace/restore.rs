@@ -15,7 +15,8 @@ use crate::protocol::workspace::{Kind, Restored, Skipped};
 /// Reverses `deltas`, which come parents first, and leaves in them those that still stand.
 pub fn restore(dir: &Path, deltas: &mut Vec<Delta>, record: &Record) -> io::Result<Restored> {
     let mut restorer = Restorer { tree: Tree::open(dir)?, record, kept_in: None };
-    let mut steps: Vec<_> = deltas.drain(..).map(|delta| Step { progress: restorer.assess(&delta), delta }).collect();
+    let mut steps: Vec<_> =
+        deltas.drain(..).map(|delta| Step { progress: restorer.assess(&delta), delta }).collect();
 
     restorer.reverse_moves(&mut steps);
     spare_what_may_be_the_only_copy(&mut steps);
@@ -87,7 +88,9 @@ fn spare_what_may_be_the_only_copy(steps: &mut [Step]) {
         step.progress = Progress::Failed("the checkpoint has no copy of it".to_owned());
     }
     let Some(lost) = lost else { return };
-    for step in steps.iter_mut().filter(|step| step.progress == Progress::Going && step.delta.before.is_none()) {
+    for step in
+        steps.iter_mut().filter(|step| step.progress == Progress::Going && step.delta.before.is_none())
+    {
         step.progress = Progress::LeftAlone(format!("it may hold all that is left of {lost}"));
     }
 }
@@ -103,7 +106,8 @@ impl Restorer<'_> {
         match self.tree.look(&delta.name) {
             Err(error) => Progress::Failed(error.to_string()),
             Ok(now) if alike(now.as_ref(), delta.after.as_ref()) => {
-                if let Some(dir) = now.filter(|now| now.kind == Kind::Directory && now.mode & 0o700 != 0o700) {
+                if let Some(dir) = now.filter(|now| now.kind == Kind::Directory && now.mode & 0o700 != 0o700)
+                {
                     // The task may have locked its own user out, as `chmod -R a-w` does.
                     let _ = self.tree.place(&delta.name).and_then(|place| place.set_mode(dir.mode | 0o700));
                 }
@@ -117,12 +121,16 @@ impl Restorer<'_> {
     /// A file too big to copy can still be renamed back.
     fn reverse_moves(&self, steps: &mut [Step]) {
         for origin in 0..steps.len() {
-            let Delta { name, before: Some(before), after: None, .. } = &steps[origin].delta else { continue };
+            let Delta { name, before: Some(before), after: None, .. } = &steps[origin].delta else {
+                continue;
+            };
             if before.kind != Kind::File || !steps[origin].lacks_a_copy() {
                 continue;
             }
             let is_it = |Step { delta, progress }: &Step| {
-                *progress == Progress::Going && delta.before.is_none() && delta.after.as_ref().is_some_and(|after| after.same_stamp(before))
+                *progress == Progress::Going
+                    && delta.before.is_none()
+                    && delta.after.as_ref().is_some_and(|after| after.same_stamp(before))
             };
             let Some(destination) = steps.iter().position(is_it) else { continue };
             if self.move_back(&steps[destination].delta.name, name, before).is_ok() {
@@ -168,7 +176,8 @@ impl Restorer<'_> {
     }
 
     fn set_access(&self, delta: &Delta) -> io::Result<()> {
-        let before = delta.before.as_ref().filter(|before| before.kind == Kind::Directory || delta.keeps_content());
+        let before =
+            delta.before.as_ref().filter(|before| before.kind == Kind::Directory || delta.keeps_content());
         before.map_or(Ok(()), |before| self.tree.place(&delta.name)?.set_access(before))
     }
 

@@ -49,7 +49,11 @@ impl Snapshot {
         let mut walk = Walk {
             scope,
             previous,
-            stores: scope.stores.iter().filter_map(|store| Name::new(store.strip_prefix(&scope.dir).ok()?)).collect(),
+            stores: scope
+                .stores
+                .iter()
+                .filter_map(|store| Name::new(store.strip_prefix(&scope.dir).ok()?))
+                .collect(),
             device: fs::metadata(&scope.dir).map_or(0, |metadata| metadata.dev()),
             snapshot: Self::default(),
             waiting: BTreeSet::new(),
@@ -112,7 +116,9 @@ impl Walk<'_> {
         let Some(children) = self.read(dir) else { return false };
         for child in children {
             match child.metadata() {
-                Ok(metadata) if Instant::now() < self.deadline => self.record(dir.join(&child.file_name()), &metadata),
+                Ok(metadata) if Instant::now() < self.deadline => {
+                    self.record(dir.join(&child.file_name()), &metadata)
+                }
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 _ => return false,
             }
@@ -149,7 +155,9 @@ impl Walk<'_> {
         }
         match fs::symlink_metadata(self.scope.dir.join(name.as_path())) {
             Ok(metadata) => self.record(name.clone(), &metadata),
-            Err(error) if error.kind() == ErrorKind::NotFound => drop(self.snapshot.absent.insert(name.clone())),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                _ = self.snapshot.absent.insert(name.clone())
+            }
             Err(_) => {}
         }
     }
@@ -160,7 +168,9 @@ impl Walk<'_> {
         let path = || self.scope.dir.join(name.as_path());
         match node.kind {
             Kind::File => {
-                if let Some(earlier) = earlier.filter(|old| old.same_stamp(&node) && old.changed == node.changed) {
+                if let Some(earlier) =
+                    earlier.filter(|old| old.same_stamp(&node) && old.changed == node.changed)
+                {
                     node = Node { mode: node.mode, owner: node.owner, ..earlier.clone() };
                 }
             }

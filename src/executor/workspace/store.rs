@@ -28,9 +28,11 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub fn scope(dir: &Path, named: &[Name]) -> Scope {
     let dir = real(dir);
     let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let shared = ["/var/tmp", "/tmp"].map(|place| real(place.as_ref()).join(format!("hh-tools-undo-{}", geteuid().as_raw())));
+    let shared = ["/var/tmp", "/tmp"]
+        .map(|place| real(place.as_ref()).join(format!("hh-tools-undo-{}", geteuid().as_raw())));
     let home = std::env::home_dir().map(|home| real(&home).join(".hh-tools-undo"));
-    let mut stores: Vec<_> = state.map(|state| real(&state).join("hh-tools/undo")).into_iter().chain(shared).chain(home).collect();
+    let mut stores: Vec<_> =
+        state.map(|state| real(&state).join("hh-tools/undo")).into_iter().chain(shared).chain(home).collect();
     stores.sort_by_key(|store| store.starts_with(&dir));
     Scope { dir, named: named.to_vec(), stores }
 }
@@ -55,7 +57,9 @@ pub fn undo(dir: &Path) -> io::Result<Restored> {
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 let dir = scope.dir.display();
-                return Err(io::Error::other(format!("a task is still running in {dir}; let it end, or cancel it")));
+                return Err(io::Error::other(format!(
+                    "a task is still running in {dir}; let it end, or cancel it"
+                )));
             }
             record => record?,
         };
@@ -93,7 +97,9 @@ fn prune(scope: &Scope) {
     for store in private_stores(scope) {
         let mut kept = children(&store.join(KEPT));
         kept.sort_by_cached_key(|path| age(path));
-        for (_, path) in kept.iter().enumerate().filter(|(newer, path)| *newer >= MAX_KEPT || age(path) > MAX_AGE) {
+        for (_, path) in
+            kept.iter().enumerate().filter(|(newer, path)| *newer >= MAX_KEPT || age(path) > MAX_AGE)
+        {
             let _ = fs::remove_dir_all(path);
         }
         for path in children(&store.join(TASKS)).iter().filter(|path| age(path) > MAX_AGE) {
@@ -118,7 +124,9 @@ fn records(scope: &Scope) -> Vec<(&Path, PathBuf)> {
     let prefix = prefix(scope);
     let mut records: Vec<_> = private_stores(scope)
         .flat_map(|store| children(&store.join(TASKS)).into_iter().map(move |path| (store, path)))
-        .filter(|(_, path)| path.file_name().is_some_and(|name| name.as_bytes().starts_with(prefix.as_bytes())))
+        .filter(|(_, path)| {
+            path.file_name().is_some_and(|name| name.as_bytes().starts_with(prefix.as_bytes()))
+        })
         .collect();
     records.sort_by_cached_key(|(_, path)| Reverse(Record::last_active(path)));
     records
@@ -134,7 +142,8 @@ fn private_stores(scope: &Scope) -> impl Iterator<Item = &Path> {
 
 /// Anyone can make a name in /tmp first.
 fn is_private(store: &Path) -> bool {
-    fs::symlink_metadata(store).is_ok_and(|found| found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0)
+    fs::symlink_metadata(store)
+        .is_ok_and(|found| found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0)
 }
 
 fn children(dir: &Path) -> Vec<PathBuf> {
@@ -142,7 +151,11 @@ fn children(dir: &Path) -> Vec<PathBuf> {
 }
 
 fn age(path: &Path) -> Duration {
-    fs::symlink_metadata(path).and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    fs::symlink_metadata(path)
+        .and_then(|found| found.modified())
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }
 
 fn real(path: &Path) -> PathBuf {

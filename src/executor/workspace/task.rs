@@ -42,7 +42,8 @@ impl Task {
             let dirs = some_of(self.latest.unlisted());
             return Some(format!("undo is partial: too big to checkpoint, or unreadable: {dirs}"));
         }
-        let files = self.latest.nodes.iter().filter(|(_, node)| node.kind == Kind::File && node.copy_at.is_none());
+        let files =
+            self.latest.nodes.iter().filter(|(_, node)| node.kind == Kind::File && node.copy_at.is_none());
         let files = some_of(files.map(|(name, node)| match node.size {
             size if size > MAX_FILE_BYTES => format!("{name} ({} MiB)", size >> 20),
             _ => name.to_string(),
@@ -82,15 +83,18 @@ impl Task {
         });
 
         let partial = self.journal.partial || action.len().max(net.len()) > MAX_LISTED_CHANGES;
-        let as_left = |delta: &Delta| self.latest.get(&delta.name).is_some_and(|now| alike(now, delta.after.as_ref()));
-        let reversible =
-            saved && !partial && net.iter().all(|delta| delta.is_restorable() && !delta.shared && as_left(delta));
+        let as_left =
+            |delta: &Delta| self.latest.get(&delta.name).is_some_and(|now| alike(now, delta.after.as_ref()));
+        let reversible = saved
+            && !partial
+            && net.iter().all(|delta| delta.is_restorable() && !delta.shared && as_left(delta));
         Some(Changes { action: listed(&action), task: listed(&net), partial, reversible })
     }
 
     pub fn take_back(&mut self, all: bool) -> io::Result<Restored> {
         self.end_action();
-        let record = self.record.as_ref().map_err(|error| io::Error::other(format!("undo is off: {error}")))?;
+        let record =
+            self.record.as_ref().map_err(|error| io::Error::other(format!("undo is off: {error}")))?;
         if all {
             self.journal.actions = vec![self.journal.net()];
         }

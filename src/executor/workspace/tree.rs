@@ -11,8 +11,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use rustix::fs::{
-    AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, UTIME_OMIT, Uid, chmodat, chownat, fchmod,
-    futimens, mkdirat, openat, readlinkat, renameat, renameat_with, symlinkat, unlinkat,
+    AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, UTIME_OMIT, Uid, chmodat, chownat,
+    fchmod, futimens, mkdirat, openat, readlinkat, renameat, renameat_with, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 use xxhash_rust::xxh3::xxh3_128;
@@ -73,7 +73,8 @@ impl Place<'_> {
     fn look(&self) -> io::Result<Node> {
         let mut node = self.describe()?;
         if node.kind == Kind::File && node.size <= MAX_FILE_BYTES {
-            node.digest = self.read().and_then(|file| read_whole(&file, &node)).ok().map(|bytes| xxh3_128(&bytes));
+            node.digest =
+                self.read().and_then(|file| read_whole(&file, &node)).ok().map(|bytes| xxh3_128(&bytes));
         }
         Ok(node)
     }
@@ -91,7 +92,8 @@ impl Place<'_> {
     }
 
     pub fn make_file(&self, bytes: &[u8], like: &Node) -> io::Result<()> {
-        let mut file = File::from(open(&self.dir, self.name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?);
+        let mut file =
+            File::from(open(&self.dir, self.name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?);
         file.write_all(bytes)?;
         let last_access = Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT };
         let last_modification = Timespec { tv_sec: like.modified.0, tv_nsec: like.modified.1 };
@@ -150,7 +152,9 @@ impl Place<'_> {
             symlink(OsStr::from_bytes(target.as_bytes()), to)?;
         } else if node.kind == Kind::File {
             let mut copy = File::create_new(to)?;
-            self.read().and_then(|mut file| io::copy(&mut file, &mut copy)).inspect_err(|_| _ = fs::remove_file(to))?;
+            self.read()
+                .and_then(|mut file| io::copy(&mut file, &mut copy))
+                .inspect_err(|_| _ = fs::remove_file(to))?;
             fchmod(copy, Mode::from_raw_mode(node.mode & 0o777))?;
         }
         self.remove_file()
