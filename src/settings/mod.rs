@@ -1,1 +1,117 @@
-//! Settings from flags, variables and profiles, in that order.
+//! Settings from flags, variables and `models.toml`, in that order.
+
+mod context;
+mod file;
+mod layers;
+mod model;
+mod parse;
+mod target;
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+pub use context::read_context;
+pub use target::TargetArgs;
+
+use crate::agent::{self, Destructive, Dialect, Harness};
+use layers::Layers;
+
+const LARGEST_FILE: u64 = 16 << 20;
+
+pub struct Resolved {
+    pub target: crate::sandbox::Target,
+    pub model: crate::model::Config,
+    /// With no grant, check or terminal: those are given task by task.
+    pub agent: agent::Settings,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    model: model::ModelArgs,
+    #[command(flatten)]
+    agent: LoopArgs,
+}
+
+impl RunArgs {
+    pub fn resolve(&self) -> Result<Resolved> {
+        let layers = Layers::load(self.target.models_file.as_deref(), self.model.profile.clone())?;
+        let mut target = self.target.resolve_in(&layers)?;
+        target.secret_variables.extend(self.model.api_key_env.clone());
+        Ok(Resolved {
+            target,
+            model: self.model.resolve_in(&layers)?,
+            agent: self.agent.resolve_in(&layers)?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+struct LoopArgs {
+    /// How the task is run [default: native]
+    #[arg(long, help_heading = "Loop")]
+    harness: Option<Harness>,
+    /// How the model writes actions [default: auto]
+    #[arg(long, help_heading = "Loop")]
+    dialect: Option<Dialect>,
+    /// Turns in which the model may act [default: 5]
+    #[arg(long, help_heading = "Loop", value_name = "N", value_parser = parse::max_turns)]
+    max_turns: Option<u32>,
+    /// Extra turns for a model that stalls; 0 for none [default: 2]
+    #[arg(long, help_heading = "Loop", value_name = "N", value_parser = parse::max_nudges)]
+    max_nudges: Option<u32>,
+    /// Time for one command [default: 60]
+    #[arg(long, help_heading = "Loop", value_name = "SECONDS", value_parser = parse::seconds)]
+    command_timeout: Option<Duration>,
+    /// Time for the whole task [default: no limit]
+    #[arg(long, help_heading = "Loop", value_name = "SECONDS", value_parser = parse::seconds)]
+    deadline: Option<Duration>,
+    /// How much of one result the model reads, at most 4096
+    #[arg(long, help_heading = "Loop", value_name = "BYTES", value_parser = parse::max_output)]
+    max_output: Option<usize>,
+    /// What to do about a command such as `rm -rf` [default: ask]
+    #[arg(long, help_heading = "Loop", value_name = "POLICY")]
+    destructive: Option<Destructive>,
+}
+
+impl LoopArgs {
+    fn resolve_in(&self, layers: &Layers) -> Result<agent::Settings> {
+        let usual = agent::Settings::default();
+        Ok(agent::Settings {
+            harness: layers.get("harness", &self.harness, parse::harness)?.unwrap_or(usual.harness),
+            dialect: layers.get("dialect", &self.dialect, parse::choice)?.unwrap_or(usual.dialect),
+            max_turns: layers.get("max_turns", &self.max_turns, parse::max_turns)?.unwrap_or(usual.max_turns),
+            max_nudges: layers
+                .get("max_nudges", &self.max_nudges, parse::max_nudges)?
+                .unwrap_or(usual.max_nudges),
+            command_timeout: layers
+                .get("command_timeout", &self.command_timeout, parse::seconds)?
+                .unwrap_or(usual.command_timeout),
+            deadline: layers.get("deadline", &self.deadline, parse::seconds)?,
+            max_output: layers.get("max_output", &self.max_output, parse::max_output)?,
+            destructive: layers
+                .get("destructive", &self.destructive, parse::choice)?
+                .unwrap_or(usual.destructive),
+            ..usual
+        })
+    }
+}
+
+/// A file's text, without the byte order mark that Windows editors add.
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
+    let text = String::from_utf8(bytes).context("save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Counted from 1.
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
