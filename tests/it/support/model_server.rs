@@ -1,1 +1,248 @@
-//! model_server
+//! A scripted model server on loopback.
+//!
+//! ```ignore
+//! let server = ModelServer::start([Step::shell("ls"), Step::text("DONE: listed")]);
+//! command.args(["--model-url", &server.url()]);
+//! assert_eq!(server.requests().len(), 2);
+//! ```
+//!
+//! Each chat request takes the next step, in the wire format of the path that it came to. Preloads
+//! take none. A request beyond the script gets a 400 that says so.
+
+mod http;
+mod wire;
+
+use std::collections::VecDeque;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use http::Received;
+use wire::Format;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Reply {
+        content: String,
+        calls: Vec<(String, Value)>,
+        cut_off: bool,
+    },
+    /// Exactly this status and body. A 429 or 5xx asks for no pause, so that retries are quick.
+    Raw {
+        status: u16,
+        headers: Vec<String>,
+        body: String,
+    },
+    /// Closes the connection without a word.
+    Drop,
+    /// Says nothing until the client leaves.
+    Hang,
+}
+
+impl Step {
+    pub fn text(content: &str) -> Self {
+        Self::Reply { content: content.into(), calls: Vec::new(), cut_off: false }
+    }
+
+    /// One `sh` block, as the script dialect and the simple harness expect.
+    pub fn script(script: &str) -> Self {
+        Self::text(&format!("```sh\n{script}\n```"))
+    }
+
+    pub fn call(name: &str, arguments: Value) -> Self {
+        Self::text("").and_call(name, arguments)
+    }
+
+    pub fn shell(command: &str) -> Self {
+        Self::call("run_shell", json!({"command": command}))
+    }
+
+    pub fn write(path: &str, content: &str) -> Self {
+        Self::call("write_file", json!({"path": path, "content": content}))
+    }
+
+    pub fn and_call(mut self, name: &str, arguments: Value) -> Self {
+        let Self::Reply { calls, .. } = &mut self else { panic!("only a reply has calls") };
+        calls.push((name.into(), arguments));
+        self
+    }
+
+    /// The same reply, ended by the token cap.
+    pub fn cut_off(mut self) -> Self {
+        let Self::Reply { cut_off, .. } = &mut self else { panic!("only a reply is cut off") };
+        *cut_off = true;
+        self
+    }
+
+    pub fn status(status: u16, message: &str) -> Self {
+        Self::raw(status, &json!({"error": message}).to_string())
+    }
+
+    pub fn raw(status: u16, body: &str) -> Self {
+        let retried = status == 429 || status >= 500;
+        let headers = retried.then(|| "retry-after: 0".to_owned()).into_iter().collect();
+        Self::Raw { status, headers, body: body.into() }
+    }
+}
+
+/// What the server says about its models.
+#[derive(Clone, Debug)]
+pub struct Models {
+    /// Without them, a chat request that offers tools gets Ollama's 400 and takes no step.
+    pub tools: bool,
+    pub parameter_size: &'static str,
+    /// None has every name pulled, and lists `qwen2.5:3b`.
+    pub pulled: Option<Vec<&'static str>>,
+}
+
+impl Default for Models {
+    /// Big enough that `--dialect auto` means `tools`.
+    fn default() -> Self {
+        Self { tools: true, parameter_size: "7.6B", pulled: None }
+    }
+}
+
+pub struct ModelServer {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    models: Models,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    steps: VecDeque<Step>,
+    received: Vec<Received>,
+    hang_ups: usize,
+    closed: bool,
+}
+
+impl ModelServer {
+    pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::with(Models::default(), steps)
+    }
+
+    pub fn with(models: Models, steps: impl IntoIterator<Item = Step>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let state = Mutex::new(State { steps: steps.into_iter().collect(), ..State::default() });
+        let shared = Arc::new(Shared { models, state, changed: Condvar::new() });
+        let server = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !shared.state().closed) {
+                let shared = shared.clone();
+                thread::spawn(move || shared.serve(stream));
+            }
+        });
+        server
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.address.port()
+    }
+
+    /// The bodies of the chat requests so far.
+    pub fn requests(&self) -> Vec<Value> {
+        self.received().into_iter().filter(Received::is_chat).map(|request| request.body).collect()
+    }
+
+    /// Every request so far, look-ups and preloads too.
+    pub fn received(&self) -> Vec<Received> {
+        self.shared.state().received.clone()
+    }
+
+    pub fn wait_for_requests(&self, count: usize) {
+        let chats = |state: &State| state.received.iter().filter(|request| request.is_chat()).count();
+        self.wait("a chat request", |state| chats(state) >= count);
+    }
+
+    pub fn wait_for_preload(&self) -> Received {
+        self.wait("a preload", |state| state.received.iter().any(Received::is_preload));
+        self.received().into_iter().find(Received::is_preload).unwrap()
+    }
+
+    /// Until a client has left a [`Step::Hang`].
+    pub fn wait_for_hang_up(&self) {
+        self.wait("the client to leave", |state| state.hang_ups > 0);
+    }
+
+    fn wait(&self, what: &str, done: impl Fn(&State) -> bool) {
+        let waited =
+            self.shared.changed.wait_timeout_while(self.shared.state(), PATIENCE, |state| !done(state));
+        let timed_out = waited.unwrap().1.timed_out();
+        assert!(!timed_out, "gave up waiting for {what}");
+    }
+}
+
+impl Drop for ModelServer {
+    fn drop(&mut self) {
+        self.shared.state().closed = true;
+        // Wakes the accepting thread, so that it sees the flag.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    fn serve(&self, mut stream: TcpStream) {
+        let Some(request) = http::read(&stream) else { return };
+        let step = self.step_for(&request);
+        self.state().received.push(request.clone());
+        self.changed.notify_all();
+        match step {
+            Step::Reply { content, calls, cut_off } => {
+                let body = Format::of(&request.path).unwrap().reply(&content, &calls, cut_off);
+                http::write(&mut stream, 200, &[], &body.to_string());
+            }
+            Step::Raw { status, headers, body } => http::write(&mut stream, status, &headers, &body),
+            Step::Drop => {}
+            Step::Hang => {
+                let _ = std::io::copy(&mut stream, &mut std::io::sink());
+                self.state().hang_ups += 1;
+                self.changed.notify_all();
+            }
+        }
+    }
+
+    fn step_for(&self, request: &Received) -> Step {
+        let Models { tools, parameter_size, pulled } = &self.models;
+        let ok = |body: Value| Step::raw(200, &body.to_string());
+        let listed = |field: &str| -> Value {
+            pulled.as_deref().unwrap_or(&["qwen2.5:3b"]).iter().map(|name| json!({field: name})).collect()
+        };
+        let model = request.body["model"].as_str().unwrap_or_default();
+        match request.path.as_str() {
+            "/api/tags" => ok(json!({"models": listed("name")})),
+            "/v1/models" => ok(json!({"data": listed("id")})),
+            path if path != "/api/show" && Format::of(path).is_none() => Step::raw(404, "404 page not found"),
+            _ if pulled.as_ref().is_some_and(|pulled| !pulled.contains(&model)) => {
+                Step::status(404, &format!("model '{model}' not found"))
+            }
+            "/api/show" => {
+                let capabilities =
+                    if *tools { json!(["completion", "tools"]) } else { json!(["completion"]) };
+                ok(json!({"capabilities": capabilities, "details": {"parameter_size": parameter_size}}))
+            }
+            _ if request.is_preload() => ok(json!({"done": true, "done_reason": "load"})),
+            _ if !tools && request.body["tools"].is_array() => {
+                Step::status(400, &format!("{model} does not support tools"))
+            }
+            _ => self.state().steps.pop_front().unwrap_or(Step::status(400, "the script has no more steps")),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! As much HTTP as the scripted server needs: one request a connection, with a known length.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+
+use super::wire::Format;
+
+#[derive(Clone, Debug)]
+pub struct Received {
+    pub path: String,
+    /// By lower-case name.
+    pub headers: HashMap<String, String>,
+    pub body: Value,
+}
+
+impl Received {
+    pub fn is_preload(&self) -> bool {
+        self.body["messages"] == json!([])
+    }
+
+    pub fn is_chat(&self) -> bool {
+        Format::of(&self.path).is_some() && !self.is_preload()
+    }
+}
+
+/// None when the client left first.
+pub fn read(stream: &TcpStream) -> Option<Received> {
+    let mut reader = BufReader::new(stream);
+    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let path = lines.next()?.split(' ').nth(1)?.to_owned();
+    let headers: HashMap<_, _> = lines
+        .filter_map(|line| {
+            line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
+        })
+        .collect();
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    reader.read_exact(&mut body).ok()?;
+    Some(Received { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+}
+
+pub fn write(stream: &mut TcpStream, status: u16, headers: &[String], body: &str) {
+    let headers: String = headers.iter().flat_map(|header| [header, "\r\n"]).collect();
+    let head = format!(
+        "HTTP/1.1 {status} -\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n",
+        body.len()
+    );
+    // A client that has had enough is no fault of the server's.
+    let _ = stream.write_all((head + body).as_bytes());
+}
