@@ -2,6 +2,7 @@
 
 mod agent;
 mod cli;
+mod doctor;
 mod eval;
 mod executor;
 mod interrupt;

@@ -1,6 +1,32 @@
-#[derive(clap::Args, Default)]
-pub struct Args {}
+use std::io::{self, Write};
+use std::process::ExitCode;
 
-pub(super) fn run(_args: Args) -> super::Outcome {
-    Err(super::Failure::usage(anyhow::anyhow!("`doctor` is not built yet")))
+use crate::doctor::{self, Finding, Verdict};
+use crate::settings::RunArgs;
+use crate::view::printable;
+
+/// Check everything that a task needs, and name the fix for what is missing
+///
+/// Takes the settings that `run` takes, and changes nothing. Exits 1 if a check fails.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hh-tools doctor --container lab --model qwen2.5:3b")]
+pub struct Args {
+    #[command(flatten)]
+    settings: RunArgs,
+}
+
+pub(super) fn run(args: Args) -> super::Outcome {
+    let mut healthy = true;
+    doctor::examine(&args.settings, &mut |Finding { part, verdict, detail }| {
+        healthy &= verdict != Verdict::Failed;
+        let mark = match verdict {
+            Verdict::Ok => "ok",
+            Verdict::Note => "note",
+            Verdict::Failed => "FAIL",
+            Verdict::Skipped => "-",
+        };
+        // The exit code is the answer, and stays true when nobody reads the lines.
+        let _ = writeln!(io::stdout(), "{mark:<4}  {part:<12}  {}", printable(&detail).replace('\n', " "));
+    });
+    Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

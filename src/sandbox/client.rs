@@ -3,6 +3,8 @@
 //! Every wait has a limit and every read a bound. A connection that has failed stays failed, so no
 //! call can run twice.
 
+mod probe;
+
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;

@@ -7,9 +7,7 @@ use anyhow::{Result, anyhow};
 use super::layers::{self, Layers};
 use super::parse::{self, Parsed};
 use crate::model::Provider;
-use crate::sandbox::{Engine, Target};
-
-const DEFAULT_CONTAINER: &str = "hack-house";
+use crate::sandbox::{Engine, Target, container};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct TargetArgs {
@@ -49,11 +47,11 @@ impl TargetArgs {
             None => layers.get("via", &None, words)?,
         };
         Ok(Target {
-            engine: layers.get("engine", &self.engine, parse::choice)?.unwrap_or(Engine::Podman),
+            engine: layers.get("engine", &self.engine, parse::choice)?.unwrap_or_default(),
             via,
             container: layers
                 .get("container", &self.container, parse::name)?
-                .unwrap_or(DEFAULT_CONTAINER.into()),
+                .unwrap_or(container::DEFAULT_NAME.into()),
             workdir: layers.get("workdir", &self.workdir, parse::name)?,
             user: layers.get("user", &self.user, parse::name)?,
             secret_variables: secret_variables(layers)?,

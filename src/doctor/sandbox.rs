@@ -1,0 +1,112 @@
+//! The way into the sandbox, and the executor there.
+
+use std::io::ErrorKind;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use super::{Findings, Verdict};
+use crate::interrupt::Interrupt;
+use crate::protocol::ShellResult;
+use crate::protocol::tools::RUN_SHELL;
+use crate::sandbox::{Client, Engine, Target, container};
+
+const ENGINE: &str = "engine";
+const CONTAINER: &str = "container";
+const EXECUTOR: &str = "executor";
+pub const PARTS: [&str; 3] = [ENGINE, CONTAINER, EXECUTOR];
+
+pub fn examine(target: &Target, findings: &mut Findings) {
+    match engine(target) {
+        Ok((verdict, detail)) => findings.add(ENGINE, verdict, detail),
+        Err(error) => return findings.fail(ENGINE, error, &[CONTAINER, EXECUTOR]),
+    }
+    let interrupt = Interrupt::default();
+    let started = match Client::probe(target, &interrupt) {
+        Ok(started) => started,
+        Err(error) => return findings.fail(CONTAINER, error, &[EXECUTOR]),
+    };
+    findings.add(CONTAINER, Verdict::Ok, target.label());
+    let (verdict, detail) = match started {
+        Ok(mut client) => executor(&mut client, target, &interrupt),
+        Err(problem) => replaceable(target, &problem),
+    };
+    findings.add(EXECUTOR, verdict, detail);
+}
+
+fn engine(target: &Target) -> Result<(Verdict, String), String> {
+    if let Some(prefix) = &target.via {
+        return Ok((Verdict::Ok, format!("none; the way in is `{}`", prefix.join(" "))));
+    }
+    let (engine, install) = (
+        target.engine,
+        match target.engine {
+            Engine::Podman => "sudo apt install podman",
+            Engine::Docker => "sudo apt install docker.io",
+            Engine::Multipass => "sudo snap install multipass",
+            Engine::Local => {
+                return Ok((Verdict::Note, "local: commands run on this machine, unconfined".into()));
+            }
+        },
+    );
+    match Command::new(engine.name()).arg("--version").stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => {
+            let version = String::from_utf8_lossy(&output.stdout);
+            Ok((Verdict::Ok, version.lines().next().unwrap_or(engine.name()).to_owned()))
+        }
+        Ok(output) => Err(format!(
+            "`{engine} --version` ended with {}: reinstall it, as with `{install}`",
+            output.status
+        )),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err(format!("{engine} is not installed: run `{install}` or its like, or pass --engine"))
+        }
+        Err(error) => Err(format!("cannot start {engine} ({error}): reinstall it, as with `{install}`")),
+    }
+}
+
+/// One harmless command proves the whole path, and answers a question of its own.
+fn executor(client: &mut Client, target: &Target, interrupt: &Interrupt) -> (Verdict, String) {
+    let writable =
+        client.ask::<ShellResult>(RUN_SHELL, json!({"command": "test -w .", "timeout": 10}), interrupt);
+    let hello = client.hello();
+    let who =
+        format!("hh-tools {}, running {} as {} in {}", hello.version, hello.shell, hello.user, hello.cwd);
+    match writable.map(|result| result.exit_code) {
+        Ok(0) => (Verdict::Ok, who),
+        Ok(1) => {
+            (Verdict::Note, format!("{who}, which is not writable; pass --workdir for tasks that make files"))
+        }
+        Ok(code) => (
+            Verdict::Failed,
+            format!("{who}, where `test -w .` exits {code}: use an image with a working shell"),
+        ),
+        Err(error) => {
+            (Verdict::Failed, format!("it runs no command ({error}): run `{}`", install_command(target)))
+        }
+    }
+}
+
+fn replaceable(target: &Target, problem: &str) -> (Verdict, String) {
+    if target.is_local() {
+        return (Verdict::Failed, format!("this machine {problem}: reinstall hh-tools"));
+    }
+    let install = install_command(target);
+    (
+        Verdict::Note,
+        format!("the sandbox {problem}; the first task installs this one, or run `{install}` now"),
+    )
+}
+
+fn install_command(target: &Target) -> String {
+    let prefix = target.via.as_ref().and_then(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
+    let direct = prefix.is_none();
+    let flags = [
+        ("--via", prefix.as_deref()),
+        ("--engine", Some(target.engine.name()).filter(|_| direct && target.engine != Engine::default())),
+        ("--container", Some(&*target.container).filter(|&name| direct && name != container::DEFAULT_NAME)),
+        ("--user", target.user.as_deref()),
+    ];
+    let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
+    shlex::try_join(["hh-tools", "sandbox", "install"].into_iter().chain(flags)).unwrap_or_default()
+}
