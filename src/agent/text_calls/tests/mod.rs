@@ -1,0 +1,22 @@
+mod properties;
+mod tables;
+
+use serde_json::{Value, json};
+
+/// The recovered calls as `[name, arguments]` pairs.
+fn calls_in(reply: &str) -> Vec<Value> {
+    let calls = super::recover(reply).map(|recovered| recovered.calls).unwrap_or_default();
+    calls.into_iter().map(|call| json!([call.name, call.arguments])).collect()
+}
+
+fn shell(command: &str) -> Value {
+    json!(["run_shell", {"command": command}])
+}
+
+fn write(path: &str, content: &str) -> Value {
+    json!(["write_file", {"path": path, "content": content}])
+}
+
+fn read(path: &str) -> Value {
+    json!(["read_file", {"path": path}])
+}
