@@ -15,12 +15,13 @@ use super::install::install_unasked;
 use super::launch::{Found, launch};
 use super::pipe::{Incoming, MAX_LINE_BYTES, Pipe};
 use super::{Error, Target};
-use crate::interrupt::Interrupt;
+use crate::interrupt::{Interrupt, Interrupted};
+use crate::protocol::limits::{DEFAULT_TIMEOUT_SECONDS, LONGEST_TIMEOUT_SECONDS, TEXT_BYTES};
+use crate::protocol::text::{clean, cut_middle};
+use crate::protocol::tools::RUN_SHELL;
 use crate::protocol::{ErrorCode, Hello, Reply, ToolError};
 
 const WANTED_FEATURES: [&str; 5] = ["cancel", "stream", "kill_jobs", "show", "workspace"];
-const DEFAULT_COMMAND_TIME: Duration = Duration::from_secs(60);
-const MAX_COMMAND_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 const OTHER_CALL_TIME: Duration = Duration::from_secs(20);
 /// How much longer than its time a call may take.
 const GRACE: Duration = Duration::from_secs(10);
@@ -45,7 +46,7 @@ enum Message {
 
 /// Why a call got no reply.
 enum Fault {
-    Interrupted(crate::interrupt::Interrupted),
+    Interrupted(Interrupted),
     Ended,
     /// Completes "the executor …".
     Misbehaved(String),
@@ -225,13 +226,13 @@ impl Client {
 }
 
 fn time_allowed(name: &str, arguments: &Value) -> Duration {
-    if name != "run_shell" {
+    if name != RUN_SHELL {
         return OTHER_CALL_TIME;
     }
     let timeout = &arguments["timeout"];
     let seconds = timeout.as_f64().or_else(|| timeout.as_str()?.trim().parse().ok());
-    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.unwrap_or(DEFAULT_COMMAND_TIME).min(MAX_COMMAND_TIME)
+    let seconds = seconds.filter(|seconds| (0.0..=LONGEST_TIMEOUT_SECONDS).contains(seconds));
+    Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
 }
 
 /// `None` for a line that protocol 1 does not allow here.
@@ -246,11 +247,20 @@ fn interpret(line: &[u8], awaited: u64) -> Option<Message> {
     }
     let reply = serde_json::from_value(message).ok()?;
     match id {
-        Some(id) if id == awaited => Some(Message::Reply(reply)),
+        Some(id) if id == awaited => Some(Message::Reply(tamed(reply))),
         // Late replies to cancelled calls, and the reply to the `cancel` that follows this one.
         Some(id) if id <= awaited + 1 => Some(Message::Irrelevant),
         // An executor that stands in for the shell complains about the launch script.
         None if !reply.ok && reply.id.is_null() => Some(Message::Irrelevant),
         _ => None,
     }
+}
+
+/// Holds a reply to what the protocol promises of its words, which go to the model and the terminal.
+fn tamed(mut reply: Reply) -> Reply {
+    reply.text = cut_middle(&clean(&reply.text), TEXT_BYTES);
+    if let Some(error) = &mut reply.error {
+        error.message = cut_middle(&clean(&error.message), TEXT_BYTES);
+    }
+    reply
 }

@@ -54,11 +54,6 @@ fn install_in(
     directories: impl IntoIterator<Item = &'static str>,
     interrupt: &Interrupt,
 ) -> Result<String, Error> {
-    if target.is_local() {
-        return Err(Error::Failed(
-            "--engine local runs this very binary, so there is nothing to install".into(),
-        ));
-    }
     // Unlike its path, this still leads to the running binary after an upgrade has replaced it.
     let binary = std::fs::read("/proc/self/exe")
         .or_else(|_| std::fs::read(std::env::current_exe()?))
