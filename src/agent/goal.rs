@@ -1,0 +1,176 @@
+//! What the words of a task ask for, as far as patterns can tell. English only.
+//!
+//! A wrong reading can end a finished task as incomplete, so when in doubt nothing is expected.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Extensions that make a word a file name. `example.com` and `os.path` must not pass for one.
+const EXTENSIONS: &str = "b64 bak bash bin bz2 c cfg conf cpp crt css csv db diff enc env go gz h hex html ini java \
+    jpeg jpg js json jsonl key list log lst md md5 out patch pcap pdf pem php pl png py rb rs sh sha256 sql sum \
+    svg tar tgz toml ts tsv txt xml xz yaml yml zip zst";
+const CHANGING: &str = "add append archive back build change clear combine commit compress concatenate convert \
+    copy correct create cut decompress delete drop dump duplicate edit empty erase extract fix generate get gzip \
+    insert link make merge modify move pack prepend put remove rename repair replace restore revert rewrite \
+    save set split store strip swap symlink tag touch truncate turn unpack untar unzip update wipe write zip";
+/// Of those, the ones that can just as well ask for something to be printed.
+const CHANGING_OR_PRINTING: &str = "add convert cut dump extract generate get";
+/// A name after one of these is something that the task takes to exist, or only speaks of.
+const BEFORE_A_SOURCE: &str = "add append cat contain containing contains copy count decode delete except execute \
+    extract fix from if ignore keep like mention mentions move not of open print prints read remove rename \
+    replace run say says show sort than unpack unzip whether with without";
+const FILLERS: &str = "a an empty file folder directory dir my new our script the";
+const BEFORE_A_VERB: &str = "also and but first just kindly now please pls plz so then u you";
+
+static TOKEN: LazyLock<Regex> =
+    super::pattern!(r#"`([^`\n]+)`|"([^"\n]+)"|“([^”\n]+)”|(?-u:\B)'([^'\n]+)'(?-u:\B)|[^ \t\r\n]+"#);
+
+#[derive(Debug)]
+struct Token {
+    text: String,
+    lower: String,
+    quoted: bool,
+    opens_clause: bool,
+}
+
+#[derive(Debug)]
+pub struct Goal {
+    tokens: Vec<Token>,
+}
+
+fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+impl Goal {
+    pub fn read(task: &str) -> Self {
+        let mut opens_clause = true;
+        let mut tokens = Vec::new();
+        for found in TOKEN.captures_iter(task) {
+            let quoted = found.iter().skip(1).flatten().next().map(|inner| inner.as_str());
+            let bare = found[0].trim_start_matches('(').trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
+            let text = quoted.unwrap_or(bare);
+            if !text.is_empty() {
+                tokens.push(Token {
+                    text: text.to_owned(),
+                    lower: text.to_lowercase(),
+                    quoted: quoted.is_some(),
+                    opens_clause,
+                });
+            }
+            opens_clause = found[0].ends_with(['.', ',', ';', ':', '!', '?'])
+                || lists(BEFORE_A_VERB, &text.to_lowercase());
+        }
+        Self { tokens }
+    }
+
+    /// Whether any of these words, separated by spaces, stands unquoted in the task.
+    pub fn says(&self, words: &str) -> bool {
+        self.tokens.iter().any(|token| !token.quoted && lists(words, &token.lower))
+    }
+
+    /// Whether one of these verbs is given as an order.
+    pub fn orders(&self, verbs: &str) -> bool {
+        self.orders_given().any(|verb| lists(verbs, verb))
+    }
+
+    fn orders_given(&self) -> impl Iterator<Item = &str> {
+        self.tokens
+            .iter()
+            .filter(|token| token.opens_clause && !token.quoted)
+            .map(|token| token.lower.as_str())
+    }
+
+    /// The task cannot be done without changing something.
+    pub fn wants_change(&self) -> bool {
+        !self.says("ensure sure unless")
+            && self.orders_given().any(|verb| lists(CHANGING, verb) && !lists(CHANGING_OR_PRINTING, verb))
+    }
+
+    pub fn may_want_change(&self) -> bool {
+        self.says(CHANGING) || self.says("need want should must into") || !self.is_question()
+    }
+
+    pub fn is_question(&self) -> bool {
+        const OPENERS: &str = "are does how is tell what what's whats when where which who why";
+        self.orders(OPENERS) && !self.wants_change()
+    }
+
+    /// Every word or quotation that could be a path.
+    pub fn possible_paths(&self) -> impl Iterator<Item = &str> {
+        self.tokens
+            .iter()
+            .map(|token| token.text.as_str())
+            .filter(|text| text.len() < 200 && !matches!(*text, "." | "/" | "./"))
+    }
+
+    /// Words that are plainly file names.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        self.possible_paths().filter(|text| is_file_name(text))
+    }
+
+    /// The names that should exist afterwards, given a test for those that existed before.
+    pub fn products(&self, existed: impl Fn(&str) -> bool) -> Vec<String> {
+        if self.is_question() || !(self.says(CHANGING) || self.says("need want into")) {
+            return Vec::new();
+        }
+        let is_new = |index: &usize| self.names_a_file(*index) && !existed(&self.tokens[*index].text);
+        let new: Vec<_> = (0..self.tokens.len()).filter(is_new).collect();
+        let mut products: Vec<String> = Vec::new();
+        let mut sources = Vec::new();
+        for &index in &new {
+            let name = &self.tokens[index].text;
+            let before = self.word_before(index);
+            let is_source = lists(BEFORE_A_SOURCE, before) || (before == "in" && new.last() != Some(&index));
+            if is_source && lists("delete move remove rename", before) {
+                products.retain(|product| product != name);
+            }
+            if is_source || (lists("and or", before) && !sources.is_empty() && products.is_empty()) {
+                sources.push(name);
+            } else if !products.contains(name) && !sources.contains(&name) {
+                products.push(name.clone());
+            }
+        }
+        // What is made and then moved or deleted cannot be expected at the end.
+        let disposes = self.tokens.windows(2).any(|pair| {
+            lists("delete remove rename move", &pair[0].lower) && lists("it them", &pair[1].lower)
+        });
+        if disposes {
+            products
+                .split_off(products.len().saturating_sub(1))
+                .into_iter()
+                .filter(|_| !self.says("delete remove"))
+                .collect()
+        } else {
+            products
+        }
+    }
+
+    fn names_a_file(&self, index: usize) -> bool {
+        let text = &self.tokens[index].text;
+        let is_called = index >= 2
+            && lists("called named", &self.tokens[index - 1].lower)
+            && lists("file folder directory dir script symlink link", &self.tokens[index - 2].lower);
+        // An unquoted name may go on past a space, and then its end is unknown.
+        let ends_here = self.tokens[index].quoted
+            || self.tokens.get(index + 1).is_none_or(|next| {
+                next.opens_clause || lists("and that which with in containing to", &next.lower)
+            });
+        (is_called && ends_here) || is_file_name(text)
+    }
+
+    fn word_before(&self, index: usize) -> &str {
+        let mut before = self.tokens[..index].iter().rev().map(|token| token.lower.as_str());
+        before.find(|word| !lists(FILLERS, word)).unwrap_or_default()
+    }
+}
+
+fn is_file_name(text: &str) -> bool {
+    let name = text.rsplit('/').next().unwrap_or(text);
+    !text.contains(['*', '?', '{', '<', '=', ':', ' '])
+        && !name.eq_ignore_ascii_case("node.js")
+        && name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            !stem.is_empty() && !stem.starts_with('.') && lists(EXTENSIONS, extension)
+        })
+}

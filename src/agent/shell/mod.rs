@@ -1,0 +1,96 @@
+//! What can be known about shell text without running it.
+//!
+//! The reader is forgiving on purpose: the guard must see the commands in text that bash would
+//! reject halfway, after running the first half. Bash itself is the judge of syntax.
+
+mod effects;
+mod failure;
+mod invocation;
+mod parse;
+
+pub use effects::{is_contained, only_looks, only_shows, stays_inside};
+pub use failure::{complaint, is_plain_no, strict};
+pub use invocation::Invocation;
+pub use parse::parse;
+
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    /// Simple commands in the order written; compound commands are flattened.
+    pub commands: Vec<Command>,
+    /// The terminator of a here-document that never ends.
+    pub unclosed_here_document: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// Without quotes. Expansions stay as they were written.
+    pub words: Vec<String>,
+    pub redirects: Vec<Redirect>,
+    /// A here-document or here-string.
+    pub input: Option<String>,
+    /// What is inside its `$(…)`, backticks and `<(…)`.
+    pub substitutions: Vec<Script>,
+    pub then: Separator,
+    /// Words and operators exactly as written.
+    spelling: Vec<String>,
+    /// The offset just past its last word.
+    end: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Redirect {
+    pub writes: bool,
+    pub target: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Separator {
+    #[default]
+    End,
+    Pipe,
+    And,
+    Or,
+    Background,
+    Parenthesis,
+}
+
+impl Script {
+    /// Every command, those inside substitutions included.
+    pub fn all_commands(&self) -> Vec<&Command> {
+        let mut all = Vec::new();
+        for command in &self.commands {
+            all.extend(command.substitutions.iter().flat_map(Script::all_commands));
+            all.push(command);
+        }
+        all
+    }
+
+    /// Runs of commands joined by `|`, `&&` or `||`.
+    pub fn statements(&self) -> impl DoubleEndedIterator<Item = &[Command]> {
+        self.commands
+            .split_inclusive(|command| matches!(command.then, Separator::End | Separator::Background))
+    }
+
+    /// Equal but for spacing and comments.
+    pub fn same_as(&self, other: &Script) -> bool {
+        self.commands.len() == other.commands.len()
+            && self
+                .commands
+                .iter()
+                .zip(&other.commands)
+                .all(|(a, b)| a.spelling == b.spelling && a.input == b.input && a.then == b.then)
+    }
+
+    pub fn starts_like(&self, other: &Script) -> bool {
+        self.commands.first().zip(other.commands.first()).is_some_and(|(a, b)| a.spelling == b.spelling)
+    }
+}
+
+impl Command {
+    /// Files that its output is redirected to.
+    pub fn written_files(&self) -> impl Iterator<Item = &str> {
+        const STREAMS: [&str; 3] = ["/dev/null", "/dev/stdout", "/dev/stderr"];
+        let targets = self.redirects.iter().filter(|redirect| redirect.writes);
+        targets.map(|redirect| redirect.target.as_str()).filter(|target| !STREAMS.contains(target))
+    }
+}
