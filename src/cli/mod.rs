@@ -1,5 +1,6 @@
 //! One file for each subcommand, and the one place where errors become exit codes.
 
+mod by_hand;
 mod doctor;
 mod eval;
 mod generate;

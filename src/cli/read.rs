@@ -1,6 +1,61 @@
-#[derive(clap::Args, Default)]
-pub struct Args {}
+use std::io::{self, Write};
+use std::process::ExitCode;
 
-pub(super) fn run(_args: Args) -> super::Outcome {
-    Err(super::Failure::usage(anyhow::anyhow!("`read` is not built yet")))
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Failure;
+use super::by_hand::Format;
+use crate::protocol::limits;
+use crate::protocol::tools::READ_FILE;
+
+/// Print the bytes of a file here, as the executor would read them
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hh-tools read --offset 100 --max-bytes 50 /etc/os-release")]
+pub struct Args {
+    /// The file to read
+    path: String,
+
+    /// Start this far into the file
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    offset: u64,
+
+    /// Read at most this much [default: 64 MiB, or 4096 with --json]
+    #[arg(long, value_name = "BYTES")]
+    max_bytes: Option<usize>,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    content: Option<String>,
+    #[serde(default)]
+    content_base64: String,
+    next_offset: Option<u64>,
+}
+
+pub(super) fn run(args: Args) -> super::Outcome {
+    call(args).map_err(|error| Failure::with_code(1, error))
+}
+
+fn call(args: Args) -> anyhow::Result<ExitCode> {
+    let max_bytes = args.max_bytes.or((!args.format.json).then_some(limits::PAYLOAD_BYTES));
+    let reply = args
+        .format
+        .call(READ_FILE, json!({"path": args.path, "offset": args.offset, "max_bytes": max_bytes}))?;
+    if !args.format.json {
+        let page: Page = serde_json::from_value(reply.result)?;
+        let bytes =
+            page.content.map_or_else(|| STANDARD.decode(page.content_base64), |text| Ok(text.into()))?;
+        io::stdout().write_all(&bytes)?;
+        io::stdout().flush()?;
+        if let Some(next) = page.next_offset {
+            let _ = writeln!(io::stderr(), "[there is more: go on with --offset {next}]");
+        }
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,34 @@
-#[derive(clap::Args, Default)]
-pub struct Args {}
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 
-pub(super) fn run(_args: Args) -> super::Outcome {
-    Err(super::Failure::usage(anyhow::anyhow!("`serve` is not built yet")))
+use crate::executor::server::{self, AtEof, Native};
+use crate::executor::{self, Executor, Sizes};
+use crate::protocol::request::EXAMPLE;
+
+/// Run commands and file calls that arrive as JSON lines on stdin
+#[derive(clap::Args, Default)]
+#[command(after_help = format!("Example:\n  echo '{EXAMPLE}' | hh-tools serve"))]
+pub struct Args {
+    /// When stdin ends, kill the running command instead of finishing the requests
+    #[arg(long)]
+    abort_on_eof: bool,
+
+    /// Copy a background job's output to its log; the executor starts this by itself
+    #[arg(long, hide = true)]
+    drain: bool,
+}
+
+pub(super) fn run(args: Args) -> super::Outcome {
+    if args.drain {
+        executor::drain()?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if io::stdin().is_terminal() {
+        let _ = writeln!(
+            io::stderr(),
+            "Type one request a line (Ctrl-D ends; --help lists the commands):\n{EXAMPLE}"
+        );
+    }
+    let at_eof = if args.abort_on_eof { AtEof::Abort } else { AtEof::Finish };
+    Ok(server::serve(Executor::start(Sizes::PROTOCOL)?, Native, at_eof)?)
 }

@@ -1,6 +1,40 @@
-#[derive(clap::Args, Default)]
-pub struct Args {}
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 
-pub(super) fn run(_args: Args) -> super::Outcome {
-    Err(super::Failure::usage(anyhow::anyhow!("`write` is not built yet")))
+use serde_json::json;
+
+use super::Failure;
+use super::by_hand::{Format, stdin_as_base64};
+use crate::protocol::tools::WRITE_FILE;
+
+/// Write stdin to a file here, as the executor would, making its directories
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echo 'echo hi' | hh-tools write --executable bin/greet")]
+pub struct Args {
+    /// The file to create or replace
+    path: String,
+
+    /// Let the file be run
+    #[arg(long)]
+    executable: bool,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+pub(super) fn run(args: Args) -> super::Outcome {
+    call(args).map_err(|error| Failure::with_code(1, error))
+}
+
+fn call(args: Args) -> anyhow::Result<ExitCode> {
+    if io::stdin().is_terminal() {
+        let _ = writeln!(io::stderr(), "Type the content; Ctrl-D ends it.");
+    }
+    let arguments =
+        json!({"path": args.path, "content_base64": stdin_as_base64()?, "executable": args.executable});
+    let reply = args.format.call(WRITE_FILE, arguments)?;
+    if !args.format.json {
+        writeln!(io::stdout(), "{}", reply.text)?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,3 +1,138 @@
 //! The side that runs in the sandbox.
+//!
+//! It is one thread that sleeps in `poll`, so an idle executor never wakes, a call costs no
+//! hand-over between threads, and a process limit cannot stop it from answering.
 
+mod arguments;
+mod caller;
+mod directory;
+mod files;
+mod processes;
+mod screen;
+pub mod server;
+mod shell;
+mod signals;
+mod sys;
+mod user;
 pub mod workspace;
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use self::arguments::Arguments;
+use self::caller::{Caller, Unattended};
+use self::directory::Directory;
+use self::screen::Screen;
+use self::shell::Shell;
+pub use self::shell::drain;
+use self::user::User;
+use self::workspace::Workspace;
+use crate::protocol::request::{Call, Request, excerpt};
+use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
+use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError, limits};
+
+const FEATURES: [&str; 5] = ["cancel", "stream", "kill_jobs", "show", protocol::workspace::FEATURE];
+
+/// Owns the process's children and signal handling, so a process has only one.
+pub struct Executor {
+    user: User,
+    directory: Directory,
+    shell: Shell,
+    screen: Screen,
+    workspace: Workspace,
+    sizes: Sizes,
+}
+
+/// How much a reply holds.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    /// The default of `max_output` and `max_bytes`.
+    pub payload: usize,
+    pub text: usize,
+}
+
+impl Sizes {
+    pub const PROTOCOL: Self = Self { payload: limits::DEFAULT_PAYLOAD_BYTES, text: limits::TEXT_BYTES };
+}
+
+/// What a tool hands back.
+struct Done {
+    result: Value,
+    text: String,
+}
+
+impl Executor {
+    pub fn start(sizes: Sizes) -> io::Result<Self> {
+        signals::install()?;
+        let user = User::current();
+        let directory = Directory::current(user.home.clone());
+        let workspace = Workspace::new(directory.default().to_owned());
+        Ok(Self { shell: Shell::new(&user)?, user, directory, screen: Screen::default(), workspace, sizes })
+    }
+
+    pub fn hello(&self) -> Hello {
+        Hello {
+            hello: "hh-tools".to_owned(),
+            protocol: protocol::VERSION,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            features: FEATURES.map(str::to_owned).into(),
+            user: self.user.name.clone(),
+            cwd: self.directory.default().display().to_string(),
+            shell: self.shell.program().display().to_string(),
+        }
+    }
+
+    /// One call that only a signal can cancel.
+    pub fn call(&mut self, call: Call) -> Reply {
+        self.answer(Request { id: Value::Null, call: Ok(call) }, &mut Unattended)
+    }
+
+    fn answer(&mut self, Request { id, call }: Request, caller: &mut dyn Caller) -> Reply {
+        let outcome = call.and_then(|call| self.dispatch(call, caller));
+        let note = self.directory.take_note();
+        match outcome {
+            Ok(Done { result, text }) => {
+                Reply::success(id, result, note.into_iter().fold(text, |text, note| text + "\n" + &note))
+            }
+            Err(mut error) => {
+                error.message.extend(note.map(|note| format!(" {note}")));
+                Reply::failure(id, error)
+            }
+        }
+    }
+
+    fn dispatch(
+        &mut self,
+        Call { name, arguments }: Call,
+        caller: &mut dyn Caller,
+    ) -> Result<Done, ToolError> {
+        if let Some(result) = self.workspace.handle(&name, &arguments) {
+            return Ok(Done { result: result?, text: format!("{name}: done") });
+        }
+        let arguments = Arguments::new(&name, arguments);
+        match name.as_str() {
+            RUN_SHELL => {
+                let command = shell::Command::parse(arguments, &mut self.directory, self.sizes)?;
+                let text_bytes = self.directory.room_beside_note(self.sizes.text);
+                self.shell.run(&command, caller, &mut self.screen, text_bytes)
+            }
+            WRITE_FILE => files::write(arguments, &mut self.directory),
+            READ_FILE => files::read(arguments, &mut self.directory, self.sizes),
+            "kill_jobs" => {
+                arguments.only(&[])?;
+                let killed = self.shell.kill_jobs();
+                Ok(Done { result: json!({"killed": killed}), text: format!("processes killed: {killed}") })
+            }
+            "show_on" => self.screen.show_on(arguments),
+            "show" => self.screen.show(arguments),
+            _ => Err(unknown_tool(&name)),
+        }
+    }
+}
+
+pub fn unknown_tool(name: &str) -> ToolError {
+    let message =
+        format!("there is no tool {:?}; use {RUN_SHELL}, {WRITE_FILE} or {READ_FILE}", excerpt(name));
+    ToolError::new(ErrorCode::UnknownTool, message)
+}

@@ -2,6 +2,7 @@
 
 pub mod limits;
 mod reply;
+pub mod request;
 mod shell;
 pub mod text;
 pub mod tools;

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{limits, text};
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hello {
@@ -25,6 +27,17 @@ pub struct Reply {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<ToolError>,
     pub text: String,
+}
+
+impl Reply {
+    pub fn success(id: Value, result: Value, text: String) -> Self {
+        Self { id, ok: true, result, error: None, text }
+    }
+
+    pub fn failure(id: Value, error: ToolError) -> Self {
+        let text = text::cut_middle(&format!("[error: {}]", text::clean(&error.message)), limits::TEXT_BYTES);
+        Self { id, ok: false, result: Value::Null, error: Some(error), text }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]

@@ -1,0 +1,70 @@
+//! `write_file`.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::replace::Content;
+use super::{describe, is_directory, require_regular};
+use crate::executor::Done;
+use crate::executor::arguments::Arguments;
+use crate::executor::directory::{Directory, shown};
+use crate::protocol::ToolError;
+
+/// The kernel's own limit.
+const MOST_LINKS: usize = 40;
+
+pub(in crate::executor) fn write(
+    mut arguments: Arguments,
+    directory: &mut Directory,
+) -> Result<Done, ToolError> {
+    arguments.only(&["path", "content", "content_base64", "executable"])?;
+    let given = arguments.path("path")?;
+    let given = arguments.required("path", given)?;
+    let bytes = arguments.bytes("content")?;
+    let bytes = arguments.required("content", bytes)?;
+    let content = Content { bytes: &bytes, executable: arguments.flag("executable")? };
+    if matches!(given.rsplit('/').next(), Some("" | "." | "..")) {
+        return Err(is_directory(&given));
+    }
+
+    let path = directory.resolve(&given)?;
+    let failed = |error| describe(&given, &path, &error);
+    let created = match fs::metadata(&path) {
+        Ok(old) => {
+            require_regular(&given, &old)?;
+            content.overwrite(&link_target(&path), &old).map_err(failed)?;
+            false
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            create(&link_target(&path), content).map_err(failed)?;
+            true
+        }
+        Err(error) => return Err(failed(error)),
+    };
+    let verb = if created { "created" } else { "replaced" };
+    Ok(Done {
+        result: json!({"path": path.to_string_lossy(), "bytes": bytes.len(), "created": created}),
+        text: format!("{verb} {} ({} bytes)", shown(&path), bytes.len()),
+    })
+}
+
+fn create(path: &Path, content: Content) -> io::Result<()> {
+    if let Some(parent) = path.parent().filter(|parent| !parent.is_dir()) {
+        fs::create_dir_all(parent)?;
+    }
+    content.create(path)
+}
+
+/// Where a write through `path` lands. Unlike `canonicalize`, this follows a dangling link too.
+fn link_target(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    path
+}

@@ -1,0 +1,78 @@
+//! Cuts stdin into lines of bounded length, and parses them.
+
+use std::io::BufRead;
+use std::mem;
+
+use rustix::io::Errno;
+use rustix::stdio::stdin;
+use serde_json::Value;
+
+use super::AtEof;
+use crate::protocol::request::parse_line;
+use crate::protocol::{ErrorCode, ToolError, limits};
+
+pub struct Inbox {
+    buffer: Box<[u8]>,
+    line: Vec<u8>,
+    /// The rest of a line that was refused for its length.
+    is_skipping: bool,
+    has_ended: bool,
+}
+
+pub struct Message {
+    pub json: Result<Value, ToolError>,
+    pub bytes: usize,
+}
+
+impl Inbox {
+    pub fn new() -> Self {
+        Self { buffer: vec![0; 128 * 1024].into(), line: Vec::new(), is_skipping: false, has_ended: false }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// Reads once, so it does not block after `poll` has found stdin ready.
+    pub fn read(&mut self, at_eof: AtEof) -> Vec<Message> {
+        let mut chunk = match rustix::io::read(stdin(), &mut *self.buffer) {
+            Err(Errno::AGAIN | Errno::INTR) => return Vec::new(),
+            Ok(0) | Err(_) => {
+                self.has_ended = true;
+                // From a host that died, a line without its newline may be half a request.
+                return take_message(&mut self.line)
+                    .filter(|_| at_eof == AtEof::Finish)
+                    .into_iter()
+                    .collect();
+            }
+            Ok(length) => &self.buffer[..length],
+        };
+        let mut messages = Vec::new();
+        while let Ok(1..) = chunk.read_until(b'\n', &mut self.line) {
+            let is_complete = self.line.pop_if(|last| *last == b'\n').is_some();
+            if self.is_skipping || self.line.len() > limits::REQUEST_BYTES {
+                if !self.is_skipping {
+                    messages.push(Message { json: Err(too_long()), bytes: 0 });
+                }
+                (self.line, self.is_skipping) = (Vec::new(), !is_complete);
+            } else if is_complete {
+                messages.extend(take_message(&mut self.line));
+            }
+        }
+        messages
+    }
+}
+
+/// Frees the line, which may be huge, before its request runs.
+fn take_message(line: &mut Vec<u8>) -> Option<Message> {
+    let line = mem::take(line);
+    parse_line(&line).map(|json| Message { json, bytes: line.len() })
+}
+
+fn too_long() -> ToolError {
+    let limit = limits::REQUEST_BYTES >> 20;
+    ToolError::new(
+        ErrorCode::TooLarge,
+        format!("the request line is over {limit} MiB; send the data in parts"),
+    )
+}

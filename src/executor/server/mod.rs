@@ -1,0 +1,199 @@
+//! Serves calls on stdin and stdout, in protocol 1 or any other line-framed [`Dialect`].
+
+mod inbox;
+mod native;
+mod outbox;
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use rustix::event::PollFlags;
+use rustix::stdio::{stdin, stdout};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use self::inbox::{Inbox, Message};
+pub use self::native::Native;
+use self::outbox::Outbox;
+use super::caller::Caller;
+use super::{Executor, shell, signals};
+use crate::protocol::request::Request;
+use crate::protocol::{ErrorCode, Hello, Reply, ToolError, limits};
+
+/// Input is read ahead, to find a `cancel`, until this much is waiting.
+const MOST_QUEUED_BYTES: usize = limits::REQUEST_BYTES;
+/// What a waiting request costs beyond its line, roughly.
+const QUEUE_ENTRY_BYTES: usize = 1024;
+
+/// What the lines mean. Ordering, cancelling and shutting down are the same for all.
+pub trait Dialect {
+    fn greeting(&self, hello: Hello) -> Option<impl Serialize>;
+
+    fn interpret(&mut self, message: Result<Value, ToolError>) -> Incoming;
+
+    /// None if this reply is not to be sent.
+    fn word(&mut self, reply: Reply) -> Option<impl Serialize>;
+}
+
+pub enum Incoming {
+    /// Runs in its turn.
+    Request(Request),
+    /// Acts at once. `reply_to` is the id under which to say whether `target` was found.
+    Cancel {
+        target: Value,
+        reply_to: Option<Value>,
+    },
+    /// Is sent at once.
+    Answer(Value),
+    Nothing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AtEof {
+    Finish,
+    Abort,
+}
+
+pub fn serve(mut executor: Executor, dialect: impl Dialect, at_eof: AtEof) -> io::Result<ExitCode> {
+    let mut session = Session {
+        dialect,
+        at_eof,
+        inbox: Inbox::new(),
+        outbox: Outbox::default(),
+        queue: VecDeque::new(),
+        queued_bytes: 0,
+        running: None,
+    };
+    if let Some(greeting) = session.dialect.greeting(executor.hello()) {
+        session.outbox.send(&greeting);
+    }
+    while let Some(request) = session.next_request() {
+        session.running = Some(Running { id: request.id.clone(), is_cancelled: false });
+        let reply = executor.answer(request, &mut session);
+        session.running = None;
+        // Nobody may be reading any more, and the exit must not wait for them.
+        if !session.must_stop()
+            && let Some(line) = session.dialect.word(reply)
+        {
+            session.outbox.send(&line);
+        }
+    }
+    session.outbox.into_result()?;
+    Ok(signals::told_to_stop().map_or(ExitCode::SUCCESS, |signal| ExitCode::from(128 + signal as u8)))
+}
+
+struct Session<D> {
+    dialect: D,
+    at_eof: AtEof,
+    inbox: Inbox,
+    outbox: Outbox,
+    queue: VecDeque<(Request, usize)>,
+    queued_bytes: usize,
+    running: Option<Running>,
+}
+
+struct Running {
+    id: Value,
+    is_cancelled: bool,
+}
+
+impl<D: Dialect> Session<D> {
+    fn next_request(&mut self) -> Option<Request> {
+        loop {
+            // Before each sleep, since a child's exit wakes us only once.
+            shell::reap();
+            if self.must_stop() {
+                return None;
+            }
+            self.outbox.flush();
+            if let Some((request, bytes)) = self.queue.pop_front() {
+                self.queued_bytes -= bytes;
+                return Some(request);
+            } else if self.inbox.has_ended() {
+                return None;
+            } else if !self.must_stop() {
+                self.wait(&[], None);
+            }
+        }
+    }
+
+    fn must_stop(&self) -> bool {
+        signals::told_to_stop().is_some()
+            || self.outbox.is_closed()
+            || (self.at_eof == AtEof::Abort && self.inbox.has_ended())
+    }
+
+    fn receive(&mut self) {
+        for Message { json, bytes } in self.inbox.read(self.at_eof) {
+            match self.dialect.interpret(json) {
+                Incoming::Request(request) => {
+                    self.queued_bytes += bytes + QUEUE_ENTRY_BYTES;
+                    self.queue.push_back((request, bytes + QUEUE_ENTRY_BYTES));
+                }
+                Incoming::Cancel { target, reply_to } => self.cancel(&target, reply_to),
+                Incoming::Answer(line) => self.outbox.queue(&line),
+                Incoming::Nothing => {}
+            }
+        }
+    }
+
+    /// A request is either running or in the queue, so it is answered exactly once.
+    fn cancel(&mut self, target: &Value, reply_to: Option<Value>) {
+        let running = self.running.as_mut().filter(|running| running.id == *target);
+        let was_running = running.map(|running| running.is_cancelled = true).is_some();
+        let position = self.queue.iter().position(|(request, _)| !was_running && request.id == *target);
+        let queued = position.and_then(|position| self.queue.remove(position));
+        if let Some(id) = reply_to {
+            let found = was_running || queued.is_some();
+            let text = if found { "cancelled" } else { "no such request is running or waiting" };
+            self.reply_soon(Reply::success(id, json!({"found": found}), text.to_owned()));
+        }
+        if let Some((request, bytes)) = queued {
+            self.queued_bytes -= bytes;
+            let error = ToolError::new(ErrorCode::Cancelled, "cancelled before it began");
+            self.reply_soon(Reply::failure(request.id, error));
+        }
+    }
+
+    fn reply_soon(&mut self, reply: Reply) {
+        if let Some(line) = self.dialect.word(reply) {
+            self.outbox.queue(&line);
+        }
+    }
+}
+
+impl<D: Dialect> Caller for Session<D> {
+    fn wait(&mut self, pipes: &[BorrowedFd], until: Option<Instant>) {
+        let has_room = self.queued_bytes + self.outbox.waiting_bytes() < MOST_QUEUED_BYTES;
+        let input = match (self.inbox.has_ended(), has_room, self.at_eof) {
+            (false, true, _) => Some((stdin(), PollFlags::IN)),
+            (false, false, AtEof::Abort) => Some((stdin(), PollFlags::RDHUP)),
+            _ => None,
+        };
+        // With no events asked for, poll still reports that the reader has gone.
+        let room = if self.outbox.waiting_bytes() > 0 { PollFlags::OUT } else { PollFlags::empty() };
+        let output = (!self.outbox.is_closed()).then_some((stdout(), room));
+        let [input, output] = signals::wait([input, output], pipes, until);
+        if output.intersects(PollFlags::ERR | PollFlags::HUP | PollFlags::NVAL) {
+            self.outbox.close();
+        } else if output.contains(PollFlags::OUT) {
+            self.outbox.write_some();
+        }
+        if !input.is_empty() {
+            self.receive();
+        }
+    }
+
+    fn has_cancelled(&self) -> bool {
+        self.must_stop() || self.running.as_ref().is_some_and(|running| running.is_cancelled)
+    }
+
+    fn output(&mut self, text: &str) {
+        if let Some(Running { id, .. }) = &self.running {
+            self.outbox.queue(&json!({"id": id, "event": "output", "text": text}));
+        }
+    }
+}

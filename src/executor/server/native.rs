@@ -1,0 +1,45 @@
+//! Protocol 1 as a [`Dialect`].
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Dialect, Incoming};
+use crate::executor::arguments::Arguments;
+use crate::protocol::request::{Call, Request};
+use crate::protocol::{Hello, Reply, ToolError};
+
+const CANCEL: &str = "cancel";
+
+pub struct Native;
+
+impl Dialect for Native {
+    fn greeting(&self, hello: Hello) -> Option<impl Serialize> {
+        Some(hello)
+    }
+
+    fn interpret(&mut self, message: Result<Value, ToolError>) -> Incoming {
+        match Request::from_json(message) {
+            Request { id, call: Ok(Call { name, arguments }) } if name == CANCEL => {
+                match cancel_target(arguments) {
+                    Ok(target) => Incoming::Cancel { target, reply_to: Some(id) },
+                    Err(error) => Incoming::Request(Request { id, call: Err(error) }),
+                }
+            }
+            request => Incoming::Request(request),
+        }
+    }
+
+    fn word(&mut self, reply: Reply) -> Option<impl Serialize> {
+        Some(reply)
+    }
+}
+
+fn cancel_target(arguments: Map<String, Value>) -> Result<Value, ToolError> {
+    let mut arguments = Arguments::new(CANCEL, arguments);
+    arguments.only(&["id"])?;
+    let id = arguments.take("id");
+    match arguments.required("id", id)? {
+        id @ (Value::Number(_) | Value::String(_)) => Ok(id),
+        other => Err(arguments.wrong("id", "a number or a string", &other)),
+    }
+}

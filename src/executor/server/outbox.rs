@@ -1,0 +1,105 @@
+//! The one owner of stdout.
+//!
+//! While a command runs, lines are queued and written only as there is room, so that a host that
+//! stops reading cannot hold off a timeout. Between commands, writing blocks.
+
+use std::io::{self, ErrorKind, Write};
+
+use rustix::event::PollFlags;
+use rustix::io::Errno;
+use rustix::pipe::PIPE_BUF;
+use rustix::stdio::stdout;
+use serde::Serialize;
+
+use crate::executor::signals;
+
+/// A long line is written in pieces of this size, and never held whole.
+const PIECE_BYTES: usize = 64 * 1024;
+
+#[derive(Default)]
+pub struct Outbox {
+    waiting: Vec<u8>,
+    written: usize,
+    failure: Option<io::Error>,
+}
+
+impl Outbox {
+    pub fn queue(&mut self, line: &impl Serialize) {
+        if serde_json::to_writer(&mut self.waiting, line).is_ok() {
+            self.waiting.push(b'\n');
+        }
+    }
+
+    pub fn send(&mut self, line: &impl Serialize) {
+        if serde_json::to_writer(Sending(self), line).is_ok() {
+            self.waiting.push(b'\n');
+        }
+        self.flush();
+    }
+
+    pub fn flush(&mut self) {
+        while self.waiting_bytes() > 0 && !self.is_closed() {
+            if signals::told_to_stop().is_some() {
+                self.close();
+            } else if self.write(usize::MAX) == Err(Errno::AGAIN) {
+                signals::wait([Some((stdout(), PollFlags::OUT))], &[], None);
+            }
+        }
+    }
+
+    /// Writes as much as is sure not to block after `poll` has found room.
+    pub fn write_some(&mut self) {
+        let _ = self.write(PIPE_BUF);
+    }
+
+    fn write(&mut self, most_bytes: usize) -> Result<(), Errno> {
+        let rest = &self.waiting[self.written..];
+        match rustix::io::write(stdout(), &rest[..rest.len().min(most_bytes)]) {
+            Ok(length) => self.written += length,
+            Err(errno @ (Errno::AGAIN | Errno::INTR)) => return Err(errno),
+            Err(errno) => self.failure = Some(errno.into()),
+        }
+        if self.waiting_bytes() == 0 {
+            self.waiting.clear();
+            self.written = 0;
+        }
+        Ok(())
+    }
+
+    pub fn waiting_bytes(&self) -> usize {
+        self.waiting.len() - self.written
+    }
+
+    pub fn close(&mut self) {
+        self.failure.get_or_insert(ErrorKind::BrokenPipe.into());
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    /// A reader that went away is a normal end. A full disk is not.
+    pub fn into_result(self) -> io::Result<()> {
+        let is_fault =
+            |error: &io::Error| !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset);
+        self.failure.filter(is_fault).map_or(Ok(()), Err)
+    }
+}
+
+struct Sending<'a>(&'a mut Outbox);
+
+impl Write for Sending<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(PIECE_BYTES)];
+        self.0.waiting.extend_from_slice(piece);
+        if self.0.waiting.len() >= PIECE_BYTES {
+            self.flush()?;
+        }
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush();
+        if self.0.is_closed() { Err(ErrorKind::BrokenPipe.into()) } else { Ok(()) }
+    }
+}

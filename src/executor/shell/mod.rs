@@ -1,0 +1,148 @@
+//! `run_shell`: one command from its start to its reply.
+
+mod capture;
+mod command;
+mod environment;
+mod jobs;
+mod launch;
+mod live;
+mod log;
+mod output;
+mod report;
+mod terminate;
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rustix::process::Pid;
+
+pub(super) use self::command::Command;
+use self::jobs::Jobs;
+pub(super) use self::jobs::reap;
+use self::launch::{Launcher, Started};
+pub use self::log::drain;
+use self::output::Output;
+use self::report::{Ending, Report};
+use super::Done;
+use super::caller::Caller;
+use super::processes::Process;
+use super::screen::Screen;
+use super::user::User;
+use crate::protocol::{Background, ToolError};
+
+/// How often processes that outlive their shell are looked at. Other commands never wait for it.
+const SETTLE_STEP: Duration = Duration::from_millis(10);
+/// How long a sleeping process with the pipe still open gets to pass on what it was given.
+const SETTLE_ASLEEP: Duration = Duration::from_millis(50);
+/// The same for one that is hard at work, or waiting for a processor.
+const SETTLE_BUSY: Duration = Duration::from_millis(400);
+
+pub(super) struct Shell {
+    launcher: Launcher,
+    jobs: Jobs,
+    /// Shared by all calls, because musl maps and unmaps a buffer of this size each time.
+    buffer: Box<[u8]>,
+}
+
+impl Shell {
+    pub fn new(user: &User) -> io::Result<Self> {
+        Ok(Self {
+            launcher: Launcher::new(user)?,
+            jobs: Jobs::adopt_orphans(),
+            buffer: vec![0; 128 * 1024].into(),
+        })
+    }
+
+    pub fn program(&self) -> &Path {
+        self.launcher.program()
+    }
+
+    pub fn kill_jobs(&mut self) -> usize {
+        self.jobs.kill_all()
+    }
+
+    pub fn run(
+        &mut self,
+        command: &Command,
+        caller: &mut dyn Caller,
+        screen: &mut Screen,
+        text_bytes: usize,
+    ) -> Result<Done, ToolError> {
+        let began = Instant::now();
+        let mut evicted = 0;
+        let Started { shell, pipes, marker } = self
+            .jobs
+            .making_room(&mut evicted, || self.launcher.start(command))
+            .map_err(|error| self.launcher.explain(command, &error))?;
+        let mut output = Output::new(pipes, command, &mut self.buffer, caller, screen);
+
+        let ending = await_ending(shell, began + command.timeout, &mut output);
+        let left_running = match ending {
+            Ending::Exited(_) => settle(shell, &self.jobs, &mut output),
+            Ending::TimedOut | Ending::Cancelled => {
+                terminate::command(shell, &marker, &mut |until| output.pump(until));
+                Vec::new()
+            }
+        };
+        let (captured, open_pipes) = output.finish();
+
+        let mut log = None;
+        if matches!(ending, Ending::Exited(_)) && !open_pipes.is_empty() {
+            let handed_over = self.jobs.making_room(&mut evicted, || log::hand_over(&open_pipes));
+            log = handed_over.ok().flatten();
+        }
+        let living = self.jobs.take_stock();
+        let pids: Vec<i32> =
+            left_running.iter().map(|job| job.pid).filter(|pid| living.contains(pid)).collect();
+        let background = (!pids.is_empty() || log.is_some()).then_some(Background { pids, log });
+        let report =
+            Report { ending, captured, background, evicted, timeout: command.timeout, took: began.elapsed() };
+        Ok(report.into_done(text_bytes))
+    }
+}
+
+/// Unless it has exited, the shell is left unreaped, so that its pid is still safe to signal.
+fn await_ending(shell: Pid, deadline: Instant, output: &mut Output) -> Ending {
+    loop {
+        output.pump(deadline);
+        if let Some(code) = jobs::reap_and_find(shell) {
+            return Ending::Exited(code);
+        } else if output.caller_has_cancelled() {
+            return Ending::Cancelled;
+        } else if Instant::now() >= deadline {
+            return Ending::TimedOut;
+        }
+    }
+}
+
+/// Tells the jobs that a command leaves from the helpers that end just after it, such as the `tee`
+/// of `exec > >(tee log)`, whose output belongs in the reply.
+fn settle(shell: Pid, jobs: &Jobs, output: &mut Output) -> Vec<Process> {
+    let exited = Instant::now();
+    output.read();
+    loop {
+        let left = jobs.left_by(shell);
+        let is_busy = left.iter().any(|job| job.is_busy);
+        let patience = match (output.is_open(), is_busy) {
+            (false, false) => Duration::ZERO,
+            // Many programs close their output as the last thing before they exit.
+            (false, true) => SETTLE_STEP,
+            (true, false) => SETTLE_ASLEEP,
+            (true, true) => SETTLE_BUSY,
+        };
+        if exited.elapsed() >= patience || output.caller_has_cancelled() {
+            return left;
+        }
+        let (step_end, was_open) = (Instant::now() + SETTLE_STEP, output.is_open());
+        output.pump(step_end);
+        while was_open && output.is_open() && Instant::now() < step_end {
+            output.pump(step_end);
+        }
+    }
+}
+
+/// Whether the kernel refused another process.
+fn is_process_limit(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::WouldBlock
+}

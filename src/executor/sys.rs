@@ -1,0 +1,112 @@
+//! All of the crate's `unsafe`: starting a process, and setting a signal's action.
+#![allow(unsafe_code)]
+
+use std::convert::Infallible;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::{io, ptr};
+
+use nix::errno::Errno;
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, sigaction};
+use rustix::process::{Pid, WaitOptions, waitpid};
+
+pub struct Spawn<'a> {
+    pub program: &'a CStr,
+    pub arguments: &'a [&'a CStr],
+    pub environment: &'a [&'a CStr],
+    pub directory: &'a CStr,
+    /// Become descriptors 0, 1, 2 and so on. None may be one of 0, 1 and 2 already.
+    pub descriptors: &'a [BorrowedFd<'a>],
+    /// A command adopts its own orphans, dies with the executor, and is the first to be killed
+    /// when memory runs out.
+    pub is_command: bool,
+}
+
+/// What the parent and the child share until the child execs.
+struct Launch<'a> {
+    spawn: &'a Spawn<'a>,
+    arguments: Vec<*const c_char>,
+    environment: Vec<*const c_char>,
+    failure: Option<Errno>,
+}
+
+/// Starts a process in a session of its own, with default signal handling.
+///
+/// `posix_spawn` cannot make a subreaper, and `Command::pre_exec` forks, which copies the page
+/// tables on every call. This shares the memory instead, as `posix_spawn` does inside.
+pub fn spawn(spawn: &Spawn) -> io::Result<Pid> {
+    let pointers =
+        |strings: &[&CStr]| strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect();
+    let mut launch = Launch {
+        spawn,
+        arguments: pointers(spawn.arguments),
+        environment: pointers(spawn.environment),
+        failure: None,
+    };
+    let mut stack = [MaybeUninit::<u128>::uninit(); 2048];
+    // Until the child has reset them, a signal would run our handlers on our memory.
+    let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
+    // SAFETY: CLONE_VFORK suspends this thread until the child execs or exits, so `launch` and
+    // `stack` outlive its use of them and nothing else touches them. The stack is 16-byte aligned,
+    // and its 32 KiB are ample for a few system call wrappers.
+    let cloned = Errno::result(unsafe {
+        libc::clone(
+            child,
+            stack.as_mut_ptr_range().end.cast(),
+            libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD,
+            (&raw mut launch).cast(),
+        )
+    });
+    mask.thread_set_mask()?;
+    let pid = Pid::from_raw(cloned?).ok_or(Errno::ESRCH)?;
+    if let Some(errno) = launch.failure {
+        let _ = waitpid(Some(pid), WaitOptions::empty());
+        return Err(errno.into());
+    }
+    Ok(pid)
+}
+
+extern "C" fn child(launch: *mut c_void) -> c_int {
+    // SAFETY: `spawn` passed its `Launch`, and is suspended.
+    let launch = unsafe { &mut *launch.cast::<Launch>() };
+    launch.failure = exec(launch).err();
+    127
+}
+
+/// Runs on the parent's memory, so it must not allocate, lock or panic.
+fn exec(launch: &Launch) -> Result<Infallible, Errno> {
+    let spawn = launch.spawn;
+    // SAFETY: every call is async-signal-safe. The strings end in NUL and the arrays in a null
+    // pointer. Descriptors, signal actions and the directory are the child's own copies.
+    unsafe {
+        Errno::result(libc::setsid())?;
+        Errno::result(libc::chdir(spawn.directory.as_ptr()))?;
+        for (target, source) in (0..).zip(spawn.descriptors) {
+            Errno::result(match source.as_raw_fd() {
+                source if source == target => libc::fcntl(target, libc::F_SETFD, 0),
+                source => libc::dup2(source, target),
+            })?;
+        }
+        // Refusals are ignored from here on: the command is still better run than not.
+        if spawn.is_command {
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            let score = libc::open(c"/proc/self/oom_score_adj".as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC);
+            libc::write(score, c"1000".as_ptr().cast(), 4);
+        }
+        for signal in 1..32 {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, SigSet::empty().as_ref(), ptr::null_mut());
+        libc::execve(spawn.program.as_ptr(), launch.arguments.as_ptr(), launch.environment.as_ptr());
+    }
+    Err(Errno::last())
+}
+
+/// `handler` must be async-signal-safe.
+pub(super) fn set_action(signal: Signal, handler: SigHandler, flags: SaFlags) -> nix::Result<()> {
+    // SAFETY: the only handler is `signals::on_signal`, which is async-signal-safe, and the
+    // previous action is dropped unread.
+    unsafe { sigaction(signal, &SigAction::new(handler, flags, SigSet::empty())) }.map(drop)
+}
