@@ -1,0 +1,145 @@
+//! Totals of a run, as a table and as JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::iter::once;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::results::{Record, Results};
+use super::runner::Plan;
+
+const HEADINGS: [&str; 9] =
+    ["passed", "%", "false done", "unclaimed", "seconds", "calls", "tokens in", "tokens out", "harness ms"];
+
+#[derive(Serialize)]
+pub struct Report {
+    version: u32,
+    settings: Value,
+    variants: Vec<VariantReport>,
+}
+
+#[derive(Serialize)]
+struct VariantReport {
+    variant: String,
+    #[serde(flatten)]
+    totals: Totals,
+    /// Ids of the tasks that an error or an interruption left without a grade.
+    not_scored: Vec<String>,
+    kinds: BTreeMap<String, Totals>,
+    tasks: Vec<Record>,
+}
+
+/// A mean of no tasks is `None`.
+#[derive(Serialize)]
+struct Totals {
+    scored: usize,
+    passed: usize,
+    false_done: usize,
+    passed_incomplete: usize,
+    mean_seconds: Option<f64>,
+    mean_model_calls: Option<f64>,
+    mean_prompt_tokens: Option<f64>,
+    mean_reply_tokens: Option<f64>,
+    mean_harness_ms: Option<f64>,
+}
+
+impl Report {
+    pub fn new(plan: &Plan, settings: Value, results: &Results) -> Self {
+        let variants = plan.variants.iter().map(|variant| VariantReport::new(&variant.name, plan, results));
+        Self { version: 1, settings, variants: variants.collect() }
+    }
+
+    pub fn not_scored(&self) -> usize {
+        self.variants.iter().map(|variant| variant.not_scored.len()).sum()
+    }
+}
+
+impl VariantReport {
+    fn new(variant: &str, plan: &Plan, results: &Results) -> Self {
+        let (mut tasks, mut not_scored) = (Vec::new(), Vec::new());
+        let mut kinds = BTreeMap::<String, Vec<Record>>::new();
+        for task in &plan.suite.tasks {
+            match results.find(variant, task) {
+                Some(record) => {
+                    kinds.entry(task.kind.clone()).or_default().push(record.clone());
+                    tasks.push(record.clone());
+                }
+                None => not_scored.push(task.id.clone()),
+            }
+        }
+        let kinds = kinds.into_iter().map(|(kind, records)| (kind, Totals::of(&records))).collect();
+        Self { variant: variant.into(), totals: Totals::of(&tasks), not_scored, kinds, tasks }
+    }
+}
+
+impl Totals {
+    fn of(records: &[Record]) -> Self {
+        let count = |holds: fn(&Record) -> bool| records.iter().filter(|record| holds(record)).count();
+        let mean = |value: fn(&Record) -> f64| {
+            (!records.is_empty()).then(|| records.iter().map(value).sum::<f64>() / records.len() as f64)
+        };
+        Self {
+            scored: records.len(),
+            passed: count(|record| record.passed),
+            false_done: count(Record::is_false_done),
+            passed_incomplete: count(Record::is_unclaimed_pass),
+            mean_seconds: mean(Record::seconds),
+            mean_model_calls: mean(|record| record.model_calls.into()),
+            mean_prompt_tokens: mean(|record| record.prompt_tokens as f64),
+            mean_reply_tokens: mean(|record| record.reply_tokens as f64),
+            mean_harness_ms: mean(|record| record.harness_ms() as f64),
+        }
+    }
+
+    fn row(&self, label: &str) -> Row {
+        let figure = |value: Option<f64>, decimals: usize| {
+            value.map_or_else(|| "-".into(), |value| format!("{value:.decimals$}"))
+        };
+        let percent = (self.scored > 0).then(|| 100.0 * self.passed as f64 / self.scored as f64);
+        let cells = [
+            format!("{}/{}", self.passed, self.scored),
+            figure(percent, 0),
+            self.false_done.to_string(),
+            self.passed_incomplete.to_string(),
+            figure(self.mean_seconds, 1),
+            figure(self.mean_model_calls, 1),
+            figure(self.mean_prompt_tokens, 0),
+            figure(self.mean_reply_tokens, 0),
+            figure(self.mean_harness_ms, 0),
+        ];
+        Row { label: label.into(), cells }
+    }
+}
+
+/// The variants come last and side by side, since they are what a reader looks for.
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for variant in self.variants.iter().filter(|variant| variant.kinds.len() > 1) {
+            let heading = if self.variants.len() > 1 { &variant.variant } else { "kind" };
+            write_table(out, heading, variant.kinds.iter().map(|(kind, totals)| totals.row(kind)))?;
+            writeln!(out)?;
+        }
+        write_table(out, "variant", self.variants.iter().map(|variant| variant.totals.row(&variant.variant)))
+    }
+}
+
+struct Row {
+    label: String,
+    cells: [String; HEADINGS.len()],
+}
+
+fn write_table(out: &mut fmt::Formatter, heading: &str, body: impl Iterator<Item = Row>) -> fmt::Result {
+    let rows: Vec<Row> =
+        once(Row { label: heading.into(), cells: HEADINGS.map(String::from) }).chain(body).collect();
+    let widest = |width: &dyn Fn(&Row) -> usize| rows.iter().map(width).max().unwrap_or(0);
+    for row in &rows {
+        write!(out, "{:1$}", row.label, widest(&|row| row.label.chars().count()))?;
+        for (column, cell) in row.cells.iter().enumerate() {
+            write!(out, "  {cell:>0$}", widest(&|row| row.cells[column].len()))?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}

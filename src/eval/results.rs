@@ -1,0 +1,144 @@
+//! The results file: a header that pins the settings, then a line for each graded task.
+
+use std::fs::{File, TryLockError};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::suite::Task;
+use crate::agent::{Status, Timing};
+
+const FORMAT: &str = "hh-tools-eval";
+const VERSION: u32 = 1;
+
+pub struct Results {
+    path: PathBuf,
+    file: File,
+    records: Vec<Record>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub variant: String,
+    pub id: String,
+    pub kind: String,
+    pub task_digest: String,
+    pub passed: bool,
+    pub status: Status,
+    pub turns: u32,
+    pub nudges: u32,
+    pub model_calls: u32,
+    pub prompt_tokens: u64,
+    pub reply_tokens: u64,
+    pub timing: Timing,
+}
+
+impl Record {
+    pub fn is_false_done(&self) -> bool {
+        !self.passed && self.status == Status::Done
+    }
+
+    pub fn is_unclaimed_pass(&self) -> bool {
+        self.passed && self.status != Status::Done
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.timing.total_ms as f64 / 1000.0
+    }
+
+    pub fn harness_ms(&self) -> u64 {
+        let Timing { total_ms, attach_ms, model_ms, command_ms } = self.timing;
+        total_ms.saturating_sub(attach_ms).saturating_sub(model_ms).saturating_sub(command_ms)
+    }
+}
+
+impl Results {
+    /// Starts the file, or goes on with one that was made with these settings and tasks.
+    pub fn open(path: &Path, settings: &Value, tasks: &[Task]) -> Result<Self> {
+        let mut results = Self { path: path.into(), file: open_locked(path)?, records: Vec::new() };
+        results.load(settings, tasks).with_context(|| {
+            format!("cannot resume from {} (name a new file to start afresh)", path.display())
+        })?;
+        Ok(results)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn find(&self, variant: &str, task: &Task) -> Option<&Record> {
+        self.records.iter().find(|record| record.variant == variant && record.id == task.id)
+    }
+
+    pub fn add(&mut self, record: Record) -> Result<()> {
+        self.append(&json!(record))?;
+        self.records.push(record);
+        Ok(())
+    }
+
+    fn append(&mut self, line: &Value) -> Result<()> {
+        self.file
+            .write_all(format!("{line}\n").as_bytes())
+            .with_context(|| format!("cannot write to {}", self.path.display()))
+    }
+
+    fn load(&mut self, settings: &Value, tasks: &[Task]) -> Result<()> {
+        let mut bytes = Vec::new();
+        self.file.read_to_end(&mut bytes)?;
+        if bytes.is_empty() {
+            return self.append(&json!({"format": FORMAT, "version": VERSION, "settings": settings}));
+        }
+        // A run that was killed can leave half a line.
+        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        let text = String::from_utf8_lossy(&bytes[..whole]);
+        let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        check_header(lines.next().map_or("", |(line, _)| line), settings)?;
+        for (line, number) in lines {
+            let record: Record =
+                serde_json::from_str(line).with_context(|| format!("line {number} is not a result"))?;
+            let edited = |task: &Task| task.id == record.id && task.digest() != record.task_digest;
+            ensure!(!tasks.iter().any(edited), "the task {} has changed since it was graded", record.id);
+            self.records.push(record);
+        }
+        Ok(self.file.set_len(whole as u64)?)
+    }
+}
+
+fn open_locked(path: &Path) -> Result<File> {
+    let name = path.display();
+    let file = File::options()
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)
+        .with_context(|| format!("cannot open the results file {name}"))?;
+    ensure!(file.metadata()?.is_file(), "{name} is not a regular file; --json prints the results");
+    // Where the file system has no locks, the run is still worth having.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        bail!("another eval is writing to {name}; wait for it, or name another file");
+    }
+    Ok(file)
+}
+
+fn check_header(line: &str, settings: &Value) -> Result<()> {
+    let header: Value = serde_json::from_str(line).unwrap_or_default();
+    ensure!(header["format"] == FORMAT, "it is not a results file of hh-tools");
+    ensure!(header["version"] == VERSION, "its version is {}, not {VERSION}", header["version"]);
+    match difference("settings", &header["settings"], settings) {
+        Some(difference) => bail!("it was made with other settings: {difference}"),
+        None => Ok(()),
+    }
+}
+
+/// Names the first value that differs.
+fn difference(name: &str, then: &Value, now: &Value) -> Option<String> {
+    match (then, now) {
+        (Value::Object(old), Value::Object(new)) => {
+            new.keys().chain(old.keys()).find_map(|key| difference(key, &then[key], &now[key]))
+        }
+        _ => (then != now).then(|| format!("{name} was {then}, and is now {now}")),
+    }
+}
