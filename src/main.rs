@@ -5,6 +5,7 @@ mod cli;
 mod doctor;
 mod eval;
 mod executor;
+mod follow_up;
 mod interrupt;
 mod mcp;
 mod model;

@@ -1,6 +1,174 @@
-//! Events as terminal text, JSON lines and mirror lines.
+//! Events as terminal text, JSON lines and mirror lines, and the answers that come back.
 
-/// Text that cannot steer a terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+mod cancel;
+mod control;
+mod files;
+mod json;
+mod prompt;
+mod room;
+mod safe;
+mod screen;
+mod stdin;
+mod step;
+mod text;
+
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+pub use cancel::cancel_on_signals;
+pub use files::show_undone;
+pub use safe::printable;
+pub use stdin::read_task;
+
+use crate::agent::{Ending, Event, Observer, Status};
+use crate::interrupt::Interrupt;
+use crate::sandbox::Target;
+use control::Control;
+use json::JsonLines;
+use prompt::Prompt;
+use text::Text;
+
+/// A question that nobody answers in this time is refused.
+const ANSWER_TIME: Duration = Duration::from_secs(5 * 60);
+
+/// All that `hh-tools run` shows and asks.
+pub struct View {
+    output: Output,
+    answerer: Answerer,
+}
+
+pub enum Format {
+    Text,
+    Events { asker: Option<String> },
+}
+
+enum Answerer {
+    Nobody,
+    Person(Prompt),
+    Program(Control),
+}
+
+impl View {
+    /// From here on, a stdout that nobody reads cancels the task.
+    pub fn new(format: Format, interrupt: &Interrupt) -> Self {
+        cancel::cancel_when_stdout_closes(interrupt);
+        let renderer = match format {
+            Format::Text => Renderer::Text(Text::new()),
+            Format::Events { asker } => Renderer::Json(JsonLines::new(asker)),
+        };
+        let output = Output { renderer: Arc::new(Mutex::new(renderer)), interrupt: interrupt.clone() };
+        Self { output, answerer: Answerer::Nobody }
+    }
+
+    /// Answers and cancellation come as JSON lines on stdin.
+    pub fn take_control_from_stdin(&mut self) {
+        self.answerer = Answerer::Program(Control::listen(self.output.clone()));
+    }
+
+    /// Questions go to the person at the terminal, if there is one.
+    pub fn ask_on_terminal(&mut self, stdin_is_spent: bool) {
+        self.answerer = Prompt::open(stdin_is_spent).map_or(Answerer::Nobody, Answerer::Person);
+    }
+
+    pub fn works_in(&mut self, target: &Target) {
+        if let Renderer::Text(text) = &mut *self.output.lock() {
+            text.works_in(target);
+        }
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        self.output.notice(text.into());
+    }
+
+    /// The only way to a `final` event, so there is one and nothing follows it.
+    pub fn finish(self, ending: Ending) {
+        let mut renderer = std::mem::replace(&mut *self.output.lock(), Renderer::Finished);
+        let _ = renderer.show(&Event::Final(ending));
+    }
+}
+
+impl Observer for View {
+    fn event(&mut self, event: &Event) {
+        match (event, &self.answerer) {
+            (Event::Final(_), _) => return,
+            (Event::Confirm { id, .. }, Answerer::Program(control)) => control.expect_answer_to(*id),
+            (Event::Confirm { .. }, Answerer::Person(prompt)) => prompt.discard_typing(),
+            _ => {}
+        }
+        self.output.show(event);
+    }
+
+    fn can_confirm(&self) -> bool {
+        match &self.answerer {
+            Answerer::Nobody => false,
+            Answerer::Person(prompt) => prompt.is_in_foreground(),
+            Answerer::Program(_) => true,
+        }
+    }
+
+    fn confirmed(&mut self, _id: u64, interrupt: &Interrupt) -> bool {
+        let limit = Instant::now() + ANSWER_TIME;
+        let answer = match &self.answerer {
+            Answerer::Nobody => None,
+            Answerer::Person(prompt) => prompt.ask(interrupt, limit),
+            Answerer::Program(control) => control.answer(interrupt, limit),
+        };
+        if answer.is_none() && Instant::now() >= limit {
+            self.notice("nobody answered in 5 minutes, so the command is refused");
+        }
+        if let (Some(true), Renderer::Text(text)) = (answer, &mut *self.output.lock()) {
+            text.go_ahead();
+        }
+        answer.unwrap_or(false)
+    }
+}
+
+pub fn exit_code(status: Status) -> u8 {
+    match status {
+        Status::Done | Status::Advised => 0,
+        Status::Incomplete => 1,
+        Status::Error => 3,
+        Status::Cancelled => 130,
+    }
+}
+
+/// Shared with the thread that reads `--control`.
+#[derive(Clone)]
+struct Output {
+    renderer: Arc<Mutex<Renderer>>,
+    interrupt: Interrupt,
+}
+
+impl Output {
+    fn lock(&self) -> std::sync::MutexGuard<'_, Renderer> {
+        self.renderer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn show(&self, event: &Event) {
+        if self.lock().show(event).is_err() {
+            self.interrupt.cancel();
+        }
+    }
+
+    fn notice(&self, text: String) {
+        self.show(&Event::Notice { text });
+    }
+}
+
+enum Renderer {
+    Text(Text),
+    Json(JsonLines),
+    Finished,
+}
+
+impl Renderer {
+    /// Fails when stdout does.
+    fn show(&mut self, event: &Event) -> io::Result<()> {
+        match self {
+            Self::Text(text) => text.show(event),
+            Self::Json(json) => json.show(event),
+            Self::Finished => Ok(()),
+        }
+    }
 }

@@ -1,0 +1,93 @@
+//! The files that a task changed, and what undo did about them.
+
+use std::io::{self, Write};
+
+use super::safe::spelled_out;
+use super::screen::{BAD, FAINT, GOOD, Painter, WARNING};
+use crate::agent::{ChangeKind, FileChange};
+use crate::protocol::workspace::{Change, Kind, Restored};
+use crate::sandbox::{Engine, Target};
+
+const MAX_CHANGE_LINES: usize = 15;
+
+pub fn change_lines(painter: Painter, changes: &[FileChange], partial: bool) -> Vec<String> {
+    let mut shown: Vec<_> = changes.iter().collect();
+    // What was lost matters most, and what is deep in a new tree least.
+    shown.sort_by_key(|file| {
+        (file.change == ChangeKind::Created, file.path.trim_end_matches('/').matches('/').count())
+    });
+    shown.truncate(MAX_CHANGE_LINES);
+    shown.sort_by_key(|file| &file.path);
+    let line = |file: &&FileChange| {
+        let (style, word) = match file.change {
+            ChangeKind::Created => (GOOD, "created"),
+            ChangeKind::Changed => (WARNING, "changed"),
+            ChangeKind::Deleted => (BAD, "deleted"),
+        };
+        format!("  {} {}", painter.paint(style, word), spelled_out(&file.path))
+    };
+    let more = match (changes.len() - shown.len(), partial) {
+        (0, false) => None,
+        (0, true) => Some("… and perhaps more: the directory is too big to watch whole".to_owned()),
+        (more, false) => Some(format!("… and {more} more")),
+        (more, true) => Some(format!("… and at least {more} more")),
+    };
+    shown.iter().map(line).chain(more.map(|more| format!("  {}", painter.paint(FAINT, &more)))).collect()
+}
+
+/// The command that undoes a task in `target`, ready to paste.
+pub fn undo_command(target: &Target) -> String {
+    let way_in = match (&target.via, target.engine) {
+        (Some(prefix), _) => {
+            vec![("--via", prefix.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))]
+        }
+        (None, Engine::Local) => vec![("--engine", target.engine.to_string())],
+        (None, Engine::Podman) => vec![("--container", target.container.clone())],
+        (None, engine) => vec![("--engine", engine.to_string()), ("--container", target.container.clone())],
+    };
+    let optional = [("--workdir", &target.workdir), ("--user", &target.user)];
+    let flags = way_in
+        .into_iter()
+        .chain(optional.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?))));
+    spelled_out(&flags.fold("hh-tools undo".to_owned(), |command, (flag, value)| {
+        format!("{command} {flag} {}", quoted(&value))
+    }))
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), String::from)
+}
+
+/// The report of `hh-tools undo`, on stdout. `place` names the directory and the sandbox.
+pub fn show_undone(undone: &Restored, place: &str) -> io::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let painter = Painter::new(out.get_ref());
+    if undone.restored.is_empty() && undone.skipped.is_empty() {
+        writeln!(out, "nothing to undo in {}", spelled_out(place))?;
+    }
+    for change in &undone.restored {
+        let word = if change.before.is_some() { "restored  " } else { "removed   " };
+        writeln!(out, "{} {}", painter.paint(GOOD, word), path_of(change))?;
+    }
+    for skipped in &undone.skipped {
+        let word = if skipped.failed {
+            painter.paint(BAD, "failed    ")
+        } else {
+            painter.paint(WARNING, "left alone")
+        };
+        writeln!(out, "{word} {}: {}", spelled_out(&skipped.path), spelled_out(&skipped.reason))?;
+    }
+    if let Some(kept_in) = &undone.kept_in {
+        writeln!(out, "The task's versions are kept in the sandbox, in {}", spelled_out(kept_in))?;
+    }
+    if undone.partial {
+        writeln!(out, "The directory was too big to watch whole, so the task may have changed more.")?;
+    }
+    out.flush()
+}
+
+fn path_of(change: &Change) -> String {
+    let is_directory =
+        change.before.as_ref().or(change.after.as_ref()).is_some_and(|state| state.kind == Kind::Directory);
+    spelled_out(&change.path) + if is_directory { "/" } else { "" }
+}

@@ -1,0 +1,69 @@
+//! A yes or no from the person at the terminal.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::getpgrp;
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+
+use crate::interrupt::Interrupt;
+
+/// How often a wait for keys looks for a cancellation.
+const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+pub struct Prompt {
+    keyboard: File,
+}
+
+impl Prompt {
+    /// None unless the question would be seen and could be answered.
+    pub fn open(stdin_is_spent: bool) -> Option<Self> {
+        let keyboard = if stdin_is_spent {
+            File::open("/dev/tty")
+        } else {
+            io::stdin().as_fd().try_clone_to_owned().map(File::from)
+        };
+        keyboard
+            .ok()
+            .filter(|keyboard| keyboard.is_terminal() && io::stderr().is_terminal())
+            .map(|keyboard| Self { keyboard })
+    }
+
+    /// A background job that reads the terminal is stopped.
+    pub fn is_in_foreground(&self) -> bool {
+        tcgetpgrp(&self.keyboard).ok().is_none_or(|group| group == getpgrp())
+    }
+
+    /// A `y` typed before the question was shown is no answer to it.
+    pub fn discard_typing(&self) {
+        let _ = tcflush(&self.keyboard, QueueSelector::IFlush);
+    }
+
+    pub fn ask(&self, interrupt: &Interrupt, limit: Instant) -> Option<bool> {
+        let _ = io::stderr().write_all(b"  Run it? [y/N] ");
+        let line = self.read_line(interrupt, limit);
+        if line.is_none() {
+            let _ = io::stderr().write_all(b"\n");
+        }
+        line.map(|line| matches!(line.trim_ascii().to_ascii_lowercase().as_slice(), b"y" | b"yes"))
+    }
+
+    fn read_line(&self, interrupt: &Interrupt, limit: Instant) -> Option<Vec<u8>> {
+        let mut line = Vec::new();
+        while interrupt.check().is_ok() && Instant::now() < limit {
+            if poll(&mut [PollFd::new(&self.keyboard, PollFlags::IN)], Some(&GLANCE)) != Ok(1) {
+                continue;
+            }
+            let mut key = [0];
+            (&self.keyboard).read_exact(&mut key).ok()?;
+            match key {
+                [b'\n' | b'\r'] => return Some(line),
+                [key] => line.push(key),
+            }
+        }
+        None
+    }
+}

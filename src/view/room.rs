@@ -1,0 +1,45 @@
+//! What a chat room sees: a line for the chat, and comments for the shared terminal.
+
+use super::safe::{one_line, printable, shortened};
+use super::step::{Step, count};
+use crate::agent::Event;
+
+const MAX_MIRROR_LINES: usize = 12;
+/// Far below the 4096 bytes at which a terminal starts to drop input.
+const MAX_MIRROR_CHARS: usize = 200;
+const MAX_QUOTE_CHARS: usize = 300;
+const MAX_ASKER_CHARS: usize = 64;
+
+pub fn chat(event: &Event, asker: Option<&str>) -> Option<String> {
+    let asker = asker.map(|name| one_line(name, MAX_ASKER_CHARS)).filter(|name| !name.is_empty());
+    let to = asker.map(|name| format!("@{name} ")).unwrap_or_default();
+    match event {
+        Event::Start { task, .. } => Some(format!("† working on — {}", one_line(task, MAX_QUOTE_CHARS))),
+        Event::Confirm { command, reason, .. } => {
+            // Whole, since the part that was cut could be the part that matters.
+            let Step { title, body } = Step::command(command);
+            let command = [vec![title], body].concat().join(" ⏎ ");
+            Some(format!("† {to}allow this ({})? {command}", one_line(reason, MAX_QUOTE_CHARS)))
+        }
+        Event::Final(ending) => {
+            Some(format!("† {to}{}", printable(&ending.summary).replace('\t', "    ").trim()))
+        }
+        _ => None,
+    }
+}
+
+/// Lines that a shell at its prompt takes for comments.
+pub fn mirror(event: &Event) -> Vec<String> {
+    let Step { title, body } = match event {
+        Event::Action { name, arguments } => Step::new(name, arguments),
+        Event::Nudge { text, .. } => {
+            Step { title: format!("(nudge: {})", one_line(text, MAX_MIRROR_CHARS)), body: Vec::new() }
+        }
+        _ => return Vec::new(),
+    };
+    let shown = body.iter().take(MAX_MIRROR_LINES - 1).map(|line| format!("#     {line}"));
+    let hidden = body.len() - shown.len();
+    let more = (hidden > 0).then(|| format!("#     … {}", count(hidden, "more line")));
+    let lines = [format!("# ▸ {title}")].into_iter().chain(shown).chain(more);
+    lines.map(|line| shortened(line, MAX_MIRROR_CHARS)).collect()
+}

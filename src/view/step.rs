@@ -1,0 +1,45 @@
+//! An action in words, the same on the screen as in the room.
+
+use serde_json::Value;
+
+use super::safe::spelled_out;
+use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
+
+/// Holds no control character.
+#[derive(PartialEq)]
+pub struct Step {
+    pub title: String,
+    /// The rest of a command, or what is written to a file.
+    pub body: Vec<String>,
+}
+
+impl Step {
+    pub fn new(name: &str, arguments: &Value) -> Self {
+        let text = |key: &str| arguments[key].as_str();
+        let (title, body) = match (name, text("command"), text("path"), text("content")) {
+            (RUN_SHELL, Some(command), ..) => return Self::command(command),
+            (WRITE_FILE, _, Some(path), Some(content)) => {
+                (format!("write {path} ({})", count(content.len(), "byte")), lines(content))
+            }
+            (READ_FILE, _, Some(path), _) => match arguments["offset"].as_u64() {
+                Some(offset @ 1..) => (format!("read {path} from byte {offset}"), Vec::new()),
+                _ => (format!("read {path}"), Vec::new()),
+            },
+            _ => (format!("{name} {arguments}"), Vec::new()),
+        };
+        Self { title: spelled_out(&title), body }
+    }
+
+    pub fn command(command: &str) -> Self {
+        let mut lines = lines(command.trim_matches('\n')).into_iter();
+        Self { title: format!("$ {}", lines.next().unwrap_or_default()), body: lines.collect() }
+    }
+}
+
+fn lines(text: &str) -> Vec<String> {
+    text.split_terminator('\n').map(|line| spelled_out(&line.replace('\t', "    "))).collect()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

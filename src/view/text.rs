@@ -1,0 +1,250 @@
+//! The task for a person: progress on stderr, and the answer alone on stdout.
+
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use clap::builder::styling::Style;
+
+use super::files::{change_lines, undo_command};
+use super::safe::{one_line, printable};
+use super::screen::{ACCENT, BAD, FAINT, GOOD, STRONG, Screen, WARNING};
+use super::step::{Step, count};
+use crate::agent::{Dialect, Ending, Event, Harness, Status};
+use crate::protocol::tools::{RUN_SHELL, WRITE_FILE};
+use crate::sandbox::Target;
+
+/// Of a file that is written or read. Commands and their output are shown whole.
+const PREVIEW_LINES: usize = 12;
+const MAX_UNFINISHED_LINE_BYTES: usize = 8192;
+const WORTH_TIMING: Duration = Duration::from_secs(1);
+
+pub struct Text {
+    screen: Screen,
+    place: Option<String>,
+    undo_command: String,
+    action: Option<Action>,
+}
+
+struct Action {
+    name: String,
+    /// As it was shown, so that a question about it need not show it again.
+    shown: Option<Step>,
+    started: Instant,
+    /// Output waits for its newline, so that an escape sequence is never cut in two.
+    unfinished_line: String,
+    /// None until output has been shown.
+    last_line: Option<String>,
+}
+
+impl Text {
+    pub fn new() -> Self {
+        Self { screen: Screen::new(), place: None, undo_command: String::new(), action: None }
+    }
+
+    pub fn works_in(&mut self, target: &Target) {
+        self.place = Some(target.label());
+        self.undo_command = undo_command(target);
+        self.screen.spin("starting");
+    }
+
+    pub fn show(&mut self, event: &Event) -> io::Result<()> {
+        match event {
+            Event::Start { task, model, harness, dialect } => self.start(task, model, *harness, *dialect),
+            Event::Thinking { on: true } => {
+                self.end_action();
+                self.screen.spin("thinking");
+            }
+            Event::Thinking { on: false } => self.screen.rest(),
+            Event::Action { name, arguments } => self.action(name, Step::new(name, arguments)),
+            Event::Output { text } => self.output(text),
+            Event::Result { ok, text } => self.result(*ok, text),
+            Event::Nudge { text, .. } => self.remark("↻", text),
+            Event::Notice { text } => self.remark("!", text),
+            Event::Confirm { command, reason, .. } => self.confirm(command, reason),
+            Event::Final(ending) => return self.finish(ending),
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, task: &str, model: &str, harness: Harness, dialect: Dialect) {
+        let way = match (harness, dialect) {
+            (Harness::Simple, _) => "simple harness",
+            (Harness::Native, Dialect::Script) => "script dialect",
+            (Harness::Native, Dialect::Tools | Dialect::Auto) => "tools dialect",
+        };
+        let setting = [model, way, self.place.as_deref().unwrap_or("advice only")].join(" · ");
+        self.screen.print([
+            format!("{} {}", self.paint(ACCENT, "†"), self.paint(STRONG, &one_line(task, 300))),
+            format!("  {}", self.paint(FAINT, &one_line(&setting, 300))),
+        ]);
+    }
+
+    fn action(&mut self, name: &str, step: Step) {
+        self.end_action();
+        let (body, style) =
+            if name == RUN_SHELL { (step.body.clone(), STRONG) } else { (preview(step.body.clone()), FAINT) };
+        let title = format!("{} {}", self.paint(ACCENT, "▸"), self.paint(STRONG, &step.title));
+        let body = body.iter().map(|line| format!("    {}", self.paint(style, line)));
+        self.screen.print([String::new(), title].into_iter().chain(body));
+        self.action = Some(Action { shown: Some(step), ..Action::new(name) });
+        self.screen.spin("running");
+    }
+
+    fn confirm(&mut self, command: &str, reason: &str) {
+        self.screen.rest();
+        self.remark("?", &format!("this looks destructive: {reason}"));
+        let step = Step::command(command);
+        if self.action.as_ref().is_some_and(|action| action.shown.as_ref() == Some(&step)) {
+            return;
+        }
+        let Step { title, body } = step;
+        let body = body.iter().map(|line| format!("    {line}"));
+        self.screen
+            .print([format!("  {title}")].into_iter().chain(body).map(|line| self.paint(WARNING, &line)));
+    }
+
+    /// The wait for an answer is no part of the command's time.
+    pub fn go_ahead(&mut self) {
+        if let Some(action) = &mut self.action {
+            action.started = Instant::now();
+        }
+        self.screen.spin("running");
+    }
+
+    fn output(&mut self, text: &str) {
+        let action = self.action.get_or_insert_with(|| Action::new(RUN_SHELL));
+        action.unfinished_line.push_str(text);
+        let lines = action.take_lines(MAX_UNFINISHED_LINE_BYTES);
+        self.screen.beside_spinner(one_line(&action.unfinished_line, 50));
+        self.print_output(lines);
+    }
+
+    fn print_output(&self, lines: Vec<String>) {
+        let gutter = self.paint(FAINT, "│");
+        self.screen.print(lines.iter().map(|line| format!("  {gutter} {line}")));
+    }
+
+    fn end_action(&mut self) -> Option<Action> {
+        self.screen.rest();
+        let mut action = self.action.take()?;
+        self.print_output(action.take_lines(0));
+        Some(action)
+    }
+
+    fn result(&mut self, ok: bool, text: &str) {
+        let action = self.end_action().unwrap_or_else(|| Action::new(""));
+        let text = printable(text);
+        let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        let exit_code = lines.first().and_then(|line| line.strip_prefix("exit=")?.parse::<i32>().ok());
+        let took = Some(action.started.elapsed()).filter(|took| *took >= WORTH_TIMING).map(seconds);
+
+        let Some(exit_code) = exit_code.filter(|_| action.name == RUN_SHELL) else {
+            if !ok {
+                self.screen.print(
+                    preview(lines).iter().map(|line| format!("  {}", self.paint(BAD, &format!("✗ {line}")))),
+                );
+            } else if action.name != WRITE_FILE {
+                self.print_output(preview(lines));
+            }
+            return;
+        };
+        lines.remove(0);
+        // What the executor adds after the output, such as why a command was stopped, is in brackets.
+        let is_note = |line: &&String| line.starts_with('[') && action.last_line.as_ref() != Some(line);
+        let notes = lines.split_off(lines.len() - lines.iter().rev().take_while(is_note).count());
+        if action.last_line.is_none() {
+            self.print_output(lines);
+        }
+        self.screen.print(notes.iter().map(|note| format!("  {}", self.paint(FAINT, note))));
+        let verdict = match (exit_code, took) {
+            (0, None) => None,
+            (0, Some(took)) => Some(self.paint(FAINT, &format!("✓ {took}"))),
+            (code, None) => Some(self.paint(BAD, &format!("✗ exit {code}"))),
+            (code, Some(took)) => Some(self.paint(BAD, &format!("✗ exit {code} after {took}"))),
+        };
+        self.screen.print(verdict.map(|verdict| format!("  {verdict}")));
+    }
+
+    fn remark(&self, mark: &str, text: &str) {
+        self.screen.print([format!(
+            "{} {}",
+            self.paint(WARNING, mark),
+            printable(text).trim().replace('\n', "\n  ")
+        )]);
+    }
+
+    fn finish(&mut self, ending: &Ending) -> io::Result<()> {
+        self.end_action();
+        if !ending.changes.is_empty() {
+            let mut lines = change_lines(self.screen.painter, &ending.changes, ending.changes_partial);
+            lines.push(format!(
+                "  {}",
+                self.paint(FAINT, &format!("to put them back: {}", self.undo_command))
+            ));
+            self.screen.print([String::new()].into_iter().chain(lines));
+        }
+        let summary = printable(&ending.summary);
+        let (style, verdict) = match ending.status {
+            Status::Done => (GOOD, "✓ done"),
+            Status::Advised => (GOOD, "✓ advised"),
+            Status::Incomplete => (BAD, "✗ incomplete"),
+            Status::Cancelled => (WARNING, "✗ cancelled"),
+            Status::Error => {
+                self.screen.print([format!("{} {}", self.paint(BAD, "hh-tools:"), summary.trim())]);
+                return Ok(());
+            }
+        };
+        let took = seconds(Duration::from_millis(ending.timing.total_ms));
+        let effort = format!("· {took} · {}", count(ending.model_calls as usize, "model call"));
+        self.screen
+            .print([String::new(), format!("{} {}", self.paint(style, verdict), self.paint(FAINT, &effort))]);
+        if ending.status == Status::Cancelled {
+            return Ok(());
+        }
+        writeln!(io::stdout(), "{}", summary.trim_end())
+    }
+
+    fn paint(&self, style: Style, text: &str) -> String {
+        self.screen.painter.paint(style, text)
+    }
+}
+
+impl Action {
+    fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            shown: None,
+            started: Instant::now(),
+            unfinished_line: String::new(),
+            last_line: None,
+        }
+    }
+
+    /// The finished lines, and the unfinished one too if it is longer than `max_left` bytes.
+    fn take_lines(&mut self, max_left: usize) -> Vec<String> {
+        let finished = self.unfinished_line.rfind('\n').map_or(0, |newline| newline + 1);
+        let end = if self.unfinished_line.len() - finished > max_left {
+            self.unfinished_line.len()
+        } else {
+            finished
+        };
+        let lines: Vec<_> =
+            printable(self.unfinished_line.drain(..end).as_str()).lines().map(str::to_owned).collect();
+        if let Some(last) = lines.iter().rfind(|line| !line.trim().is_empty()) {
+            self.last_line = Some(last.clone());
+        }
+        lines
+    }
+}
+
+fn preview(mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > PREVIEW_LINES + 1 {
+        let hidden = lines.split_off(PREVIEW_LINES).len();
+        lines.push(format!("… {}", count(hidden, "more line")));
+    }
+    lines
+}
+
+fn seconds(duration: Duration) -> String {
+    format!("{:.1}s", duration.as_secs_f64())
+}
