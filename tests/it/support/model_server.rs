@@ -13,6 +13,7 @@ mod http;
 mod wire;
 
 use std::collections::VecDeque;
+use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
@@ -153,6 +154,11 @@ impl ModelServer {
         self.address.port()
     }
 
+    /// Answers one request on a connection that the test has made itself, such as one with TLS.
+    pub fn serve(&self, stream: impl Read + Write) {
+        self.shared.serve(stream);
+    }
+
     /// The bodies of the chat requests so far.
     pub fn requests(&self) -> Vec<Value> {
         self.received().into_iter().filter(Received::is_chat).map(|request| request.body).collect()
@@ -199,8 +205,8 @@ impl Shared {
         self.state.lock().unwrap()
     }
 
-    fn serve(&self, mut stream: TcpStream) {
-        let Some(request) = http::read(&stream) else { return };
+    fn serve(&self, mut stream: impl Read + Write) {
+        let Some(request) = http::read(&mut stream) else { return };
         let step = self.step_for(&request);
         self.state().received.push(request.clone());
         self.changed.notify_all();

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
@@ -27,7 +26,7 @@ impl Received {
 }
 
 /// None when the client left first.
-pub fn read(stream: &TcpStream) -> Option<Received> {
+pub fn read(stream: impl Read) -> Option<Received> {
     let mut reader = BufReader::new(stream);
     let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let path = lines.next()?.split(' ').nth(1)?.to_owned();
@@ -41,12 +40,12 @@ pub fn read(stream: &TcpStream) -> Option<Received> {
     Some(Received { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
 }
 
-pub fn write(stream: &mut TcpStream, status: u16, headers: &[String], body: &str) {
+pub fn write(mut stream: impl Write, status: u16, headers: &[String], body: &str) {
     let headers: String = headers.iter().flat_map(|header| [header, "\r\n"]).collect();
     let head = format!(
         "HTTP/1.1 {status} -\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n",
         body.len()
     );
     // A client that has had enough is no fault of the server's.
-    let _ = stream.write_all((head + body).as_bytes());
+    let _ = stream.write_all((head + body).as_bytes()).and_then(|()| stream.flush());
 }
