@@ -107,3 +107,36 @@ fn send(agent: &Agent, config: &Config, url: &str, body: Option<String>) -> Outc
     let body = config.redact(String::from_utf8_lossy(&bytes).into_owned());
     Ok(Response { status, retry_after: seconds.map(Duration::from_secs), body })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::model::Address;
+
+    /// Tested here because the binary exits straight afterwards, which would close it anyway.
+    #[test]
+    fn an_interruption_closes_the_connection() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let config = Config {
+            provider: Provider::Ollama,
+            url: Address::parse(&listener.local_addr().unwrap().to_string(), Provider::Ollama).unwrap(),
+            model: None,
+            key: None,
+            num_ctx: Config::DEFAULT_NUM_CTX,
+            num_predict: Config::DEFAULT_NUM_PREDICT,
+            num_thread: None,
+            transcript: None,
+        };
+        let exchange = Exchange::start(&config, "/", None, Duration::from_secs(3600));
+        let (mut server, _) = listener.accept().unwrap();
+        server.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        server.read_exact(&mut [0]).unwrap();
+
+        let interrupt = Interrupt::default();
+        interrupt.cancel();
+        assert_eq!(exchange.wait(&interrupt).err(), Some(Interrupted::Cancelled));
+        server.read_to_end(&mut Vec::new()).expect("the end of the stream");
+    }
+}

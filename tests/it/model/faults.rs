@@ -1,12 +1,10 @@
 //! Servers that fail, stall or talk nonsense.
 
-use std::process::Stdio;
-
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use rustix::process::Signal;
 
 use super::{DeadPort, Host, PROVIDERS, Ran};
 use crate::support::model_server::{ModelServer, Step};
+use crate::support::run::Run;
 
 fn retry_notices(ran: &Ran) -> usize {
     ran.events("notice").iter().filter(|notice| notice["text"].as_str().unwrap().contains("retry")).count()
@@ -70,24 +68,27 @@ fn a_server_that_is_down_gets_the_command_that_starts_it() {
 }
 
 #[test]
-fn a_signal_ends_the_wait_for_a_reply_and_the_pause_before_a_retry() {
-    let long_pause =
-        Step::Raw { status: 429, headers: vec!["retry-after: 3600".into()], body: String::new() };
-    for step in [Step::Hang, long_pause] {
-        let server = ModelServer::start([step, Step::text("too late")]);
-        let host = Host::with(&server);
-        let task = host.command("run --events hello").stdout(Stdio::piped()).spawn().unwrap();
-        server.wait_for_requests(1);
-        kill(Pid::from_raw(task.id().try_into().unwrap()), Signal::SIGINT).unwrap();
-        let ran = Ran::from(task.wait_with_output().unwrap());
-        ran.ending("cancelled");
-        assert_eq!((ran.code, server.requests().len()), (Some(130), 1));
-    }
+fn a_signal_ends_the_wait_for_a_reply() {
+    let task = Run::new([Step::Hang]).spawn("work");
+    task.run.server.wait_for_requests(1);
+    task.signal(Signal::INT);
+    task.run.server.wait_for_hang_up();
+    let ran = task.finish();
+    assert_eq!((ran.status(), ran.code), ("cancelled", 130));
 }
 
 #[test]
-fn the_deadline_closes_the_connection() {
-    let server = ModelServer::start([Step::Hang]);
-    Host::with(&server).advise("--deadline 3").ending("incomplete");
-    server.wait_for_hang_up();
+fn the_pause_that_a_server_asks_for_is_capped_and_a_signal_ends_it() {
+    let limited = Step::Raw { status: 429, headers: vec!["retry-after: 3600".into()], body: String::new() };
+    let mut task = Run::new([limited]).spawn("work");
+    task.wait_until(|event| event["text"].as_str().is_some_and(|text| text.ends_with("retry 1 of 3 in 30s")));
+    task.signal(Signal::TERM);
+    let ran = task.finish();
+    assert_eq!((ran.status(), ran.requests.len()), ("cancelled", 1));
+}
+
+#[test]
+fn the_deadline_ends_the_wait_for_a_reply() {
+    let ran = Run::new([Step::Hang]).flags(&["--deadline", "1"]).task("work");
+    assert!(ran.status() == "incomplete" && ran.summary().contains("deadline"), "{}", ran.ending);
 }

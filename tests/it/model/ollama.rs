@@ -4,21 +4,16 @@ use serde_json::json;
 
 use super::Host;
 use crate::support::model_server::{ModelServer, Models, Step};
+use crate::support::run::Run;
 
 #[test]
 fn a_request_turns_off_the_harmful_defaults_and_matches_the_preload() {
     // The hanging step keeps the task alive until the preload, which has its own thread, is in.
-    let server = ModelServer::start([Step::Hang]);
-    let host = Host::with(&server);
-    let mut command =
-        host.command("run --allow --engine local --num-ctx 3000 --num-predict 77 --num-thread 3 go");
-    let mut task = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-    server.wait_for_requests(1);
-    let preload = server.wait_for_preload().body;
-    task.kill().unwrap();
-    task.wait().unwrap();
-
-    let request = &server.requests()[0];
+    let flags = ["--num-ctx=3000", "--num-predict=77", "--num-thread=3"];
+    let task = Run::new([Step::Hang]).flags(&flags).spawn("work");
+    task.run.server.wait_for_requests(1);
+    let preload = task.run.server.wait_for_preload().body;
+    let request = &task.run.server.requests()[0];
     for body in [request, &preload] {
         assert_eq!([&body["think"], &body["truncate"], &body["shift"]], [false; 3]);
         assert_eq!([&body["options"]["num_ctx"], &body["options"]["num_thread"]], [3000, 3]);
