@@ -1,6 +1,53 @@
-#[derive(clap::Args, Default)]
-pub struct Args {}
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-pub(super) fn run(_args: Args) -> super::Outcome {
-    Err(super::Failure::usage(anyhow::anyhow!("`generate` is not built yet")))
+use anyhow::Context;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Failure, Outcome};
+
+/// Write shell completions or man pages
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  hh-tools generate completions bash\n  hh-tools generate man ~/.local/share/man/man1"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    what: What,
+}
+
+#[derive(clap::Subcommand)]
+enum What {
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(hh-tools generate completions bash)")]
+    Completions {
+        /// The shell that will load it
+        shell: Shell,
+    },
+    /// Write a man page for every command
+    #[command(after_help = "Example:\n  hh-tools generate man ~/.local/share/man/man1")]
+    Man {
+        /// Where to put the pages; without it, the main page goes to stdout
+        directory: Option<PathBuf>,
+    },
+}
+
+pub(super) fn run(args: Args) -> Outcome {
+    match args.what {
+        What::Completions { shell } => {
+            // Through a buffer, because clap_complete panics when a write fails.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+            io::stdout().write_all(&script)?;
+        }
+        What::Man { directory: None } => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
+        What::Man { directory: Some(directory) } => fs::create_dir_all(&directory)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), &directory))
+            .with_context(|| format!("cannot write man pages to {}", directory.display()))
+            .map_err(Failure::usage)?,
+    }
+    Ok(ExitCode::SUCCESS)
 }

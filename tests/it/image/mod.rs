@@ -1,1 +1,8 @@
-//! Tests of the image.
+//! What we ship: the image, the script that prepares it, completions and man pages.
+
+mod bootstrap;
+mod containerfile;
+mod generate;
+
+const HELLO: &str = r#"{"hello":"hh-tools","protocol":1,"#;
+const SENTINEL: &str = "/var/lib/hh-bootstrap.done";
