@@ -6,6 +6,7 @@ shopt -s inherit_errexit
 
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/hh-tools
+# shellcheck disable=SC2034 # the scripts that source this use them
 readonly repo cache
 mkdir -p "$cache/locks"
 

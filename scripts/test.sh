@@ -1,0 +1,95 @@
+#!/usr/bin/env bash
+# Runs every check, after installing what it needs. Nothing is skipped: a missing part fails the run.
+#
+#   scripts/test.sh [STAGE...]
+#
+#   lint     rustfmt, clippy, shellcheck, ruff and mypy
+#   rust     all Rust tests, also those that need Podman, sshd or Ollama
+#   python   the bridge client and the official MCP client, against a container
+#   suite    the built-in evaluation suite's own solutions and graders
+#
+# HH_TEST_BINARY names a static binary to use instead of building one.
+
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/lib/common.sh"
+source "$repo/scripts/lib/binary.sh"
+source "$repo/scripts/lib/containers.sh"
+source "$repo/scripts/lib/python.sh"
+source "$repo/scripts/lib/ollama.sh"
+
+readonly python_tools=(mcp==2.4.1 mypy==2.5.0 pytest==9.2.0 ruff==0.17.8)
+
+stage_lint() {
+    need_command cc build-essential
+    need_command shellcheck shellcheck
+    { cargo fmt --version && cargo clippy --version; } &>/dev/null || rustup component add rustfmt clippy
+    local tools
+    tools=$(need_venv test "${python_tools[@]}")
+    cargo fmt --check
+    cargo clippy --locked --all-targets -- -D warnings
+    shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh
+    "$tools/ruff" check
+    "$tools/ruff" format --check
+    "$tools/mypy"
+}
+
+stage_rust() {
+    need_sandbox_image
+    need_sshd
+    start_test_ollama 135M
+    cargo test --locked --no-fail-fast -- --include-ignored
+    stop_ollama
+}
+
+stage_python() {
+    need_sandbox_image
+    local tools
+    tools=$(need_venv test "${python_tools[@]}")
+    "$tools/pytest" --quiet tests/python
+}
+
+stage_suite() {
+    need_sandbox_image
+    "$HH_TEST_BINARY" eval --verify --image "$HH_TEST_IMAGE"
+}
+
+need_sandbox_image() {
+    [[ -z ${built_image:-} ]] || return 0
+    need_test_images
+    need_test_binary
+    assert_static "$HH_TEST_BINARY"
+    built_image=localhost/hh-tools-test-$$
+    build_image "$built_image" "$HH_TEST_BINARY" --quiet --network none \
+        --build-arg "BASE=$HH_TEST_IMAGE" --build-arg HH_SBX_PKGS=
+    export HH_TEST_BUILT_IMAGE=$built_image
+}
+
+# The tests start an sshd of their own. Installing the package would also open this machine's
+# port 22, which the flag file prevents.
+need_sshd() {
+    need_command ssh openssh-client
+    if [[ ! -x /usr/sbin/sshd ]]; then
+        say "Installing sshd, switched off by /etc/ssh/sshd_not_to_be_run"
+        as_root install -D --mode 644 /dev/null /etc/ssh/sshd_not_to_be_run
+        need_packages openssh-server
+    fi
+    ((EUID != 0)) || mkdir -p /run/sshd
+}
+
+clean_up() {
+    stop_ollama
+    [[ -z ${built_image:-} ]] || podman rmi --force "$built_image" &>/dev/null || true
+}
+
+(($#)) || set -- lint rust python suite
+for stage; do
+    [[ $stage != -h && $stage != --help ]] || { usage && exit; }
+    declare -F "stage_$stage" >/dev/null || die "no stage '$stage': choose from lint, rust, python and suite"
+done
+cd "$repo"
+trap clean_up EXIT
+for stage; do
+    say "Stage: $stage"
+    "stage_$stage"
+done
+say "Passed: $*"
