@@ -50,11 +50,8 @@ fn every_failure_is_reported_with_its_fix() {
 #[ignore = "needs Podman: run scripts/test.sh"]
 fn a_real_container_is_examined_and_nothing_is_installed() {
     let server = ModelServer::start([]);
-    // Rootless Podman keeps its containers under the real home.
-    let host = Host::with(&server).variable("HOME", &std::env::var("HOME").unwrap()).file("empty", "");
-    let doctor = |container: &Container| {
-        host.hh_tools(&format!("doctor --models-file empty --container {}", container.name))
-    };
+    let host = Host::with(&server).with_podman();
+    let doctor = |container: &Container| host.hh_tools(&format!("doctor --container {}", container.name));
 
     let absent = Container::reserve();
     check(

@@ -63,6 +63,11 @@ impl Host {
         self.file("../.config/hh/models.toml", content)
     }
 
+    /// Rootless Podman keeps its containers under the real home, whose models file must stay out.
+    fn with_podman(self) -> Self {
+        self.variable("HOME", &std::env::var("HOME").unwrap()).variable("HH_MODELS_FILE", "/dev/null")
+    }
+
     /// In the working directory.
     fn path(&self, name: &str) -> PathBuf {
         self.home.path().join("work").join(name)

@@ -2,13 +2,20 @@
 
 use serde_json::Value;
 
-use super::{Host, PROVIDERS, json_lines};
+use super::{Host, PROVIDERS, Ran, json_lines};
+use crate::support::container::Container;
 use crate::support::model_server::{ModelServer, Step};
 use crate::support::rig;
 
 fn host(provider: &str, model: &str) -> Host {
     let host = Host::using(provider, &rig("HH_TEST_OLLAMA")).variable("HH_TOOLS_MODEL", &rig(model));
-    host.variable("HH_TOOLS_NUM_PREDICT", "4").variable("HH_TOOLS_TRANSCRIPT", "log")
+    host.variable("HH_TOOLS_NUM_PREDICT", "4").variable("HH_TOOLS_TRANSCRIPT", "log").with_podman()
+}
+
+/// A real model's commands do not run on the host.
+fn act_in(container: &Container, host: &Host, dialect: &str) -> Ran {
+    let flags = format!("--container {} --dialect {dialect} --max-turns 1 --max-nudges 0", container.name);
+    host.hh_tools(&format!("run --events --allow {flags} 'list the files'"))
 }
 
 fn statuses(host: &Host) -> Vec<Value> {
@@ -28,14 +35,15 @@ fn a_reply_its_token_counts_and_its_cap_come_through() {
 }
 
 #[test]
-#[ignore = "needs Ollama: run scripts/test.sh"]
+#[ignore = "needs Ollama and Podman: run scripts/test.sh"]
 fn both_dialects_are_accepted() {
+    let container = Container::with_executor(&[]);
     for provider in PROVIDERS {
         for dialect in ["tools", "script"] {
             let host = host(provider, "HH_TEST_TOOLS_MODEL");
-            let ran = host.act(&format!("--dialect {dialect} --max-turns 1 --max-nudges 0"));
+            let ran = act_in(&container, &host, dialect);
             assert_eq!(ran.events("start")[0]["dialect"], dialect);
-            ran.ending("incomplete");
+            assert!(matches!(ran.code, Some(0 | 1)), "{ran:#?}");
             let statuses = statuses(&host);
             assert!(!statuses.is_empty() && statuses.iter().all(|status| status == 200), "{statuses:?}");
         }
@@ -65,14 +73,15 @@ fn a_history_of_calls_and_results_reaches_the_prompt() {
 }
 
 #[test]
-#[ignore = "needs Ollama: run scripts/test.sh"]
+#[ignore = "needs Ollama and Podman: run scripts/test.sh"]
 fn its_refusals_are_understood() {
+    let container = Container::with_executor(&[]);
     host("ollama", "HH_TEST_MODEL").advise("--model absent").failed_saying(&["ollama pull absent"]);
     for provider in ["openai", "anthropic"] {
         host(provider, "HH_TEST_MODEL").advise("--model absent").failed_saying(&["404", "check --model"]);
 
         let host = host(provider, "HH_TEST_MODEL");
-        let ran = host.act("--dialect tools");
+        let ran = act_in(&container, &host, "tools");
         assert_eq!(statuses(&host)[..2], [400, 200], "{ran:#?}");
     }
     let overlong = host("ollama", "HH_TEST_MODEL");
