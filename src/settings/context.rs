@@ -7,13 +7,10 @@ use serde_json::Value;
 
 use super::{line_at, read_text};
 use crate::agent::RoomMessage;
-use crate::protocol::text;
 
-const MESSAGES_USED: usize = 4;
-const MESSAGE_BYTES: usize = 1000;
 const EXAMPLE: &str = r#"{"role":"user","content":"…"}"#;
 
-/// The last few messages of users and the assistant. A JSON array of them is taken too.
+/// JSON lines, or one JSON array. The loop decides how much of it the model sees.
 pub fn read_context(path: &Path) -> Result<Vec<RoomMessage>> {
     let source = read_text(path).with_context(|| format!("cannot read the context file {path:?}"))?;
     let mut messages = Vec::new();
@@ -26,24 +23,21 @@ pub fn read_context(path: &Path) -> Result<Vec<RoomMessage>> {
         };
         let value = value.map_err(|error| wrong(&format!("not JSON ({error})")))?;
         for item in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
-            messages.extend(message(item).map_err(wrong)?);
+            messages.extend(message(item).map_err(|cause| wrong(&cause))?);
         }
         end = values.byte_offset();
     }
-    let mut recent = messages.split_off(messages.len().saturating_sub(MESSAGES_USED));
-    for message in &mut recent {
-        message.content = text::cut_middle(&text::clean(&message.content), MESSAGE_BYTES);
-    }
-    Ok(recent)
+    Ok(messages)
 }
 
-/// None for a blank message, and for any other role: the room must not speak as the system or a tool.
-fn message(item: &Value) -> Result<Option<RoomMessage>, &'static str> {
+/// None for a blank message, and for the system's or a tool's: the room must not speak as either.
+fn message(item: &Value) -> Result<Option<RoomMessage>, String> {
     let role = item["role"].as_str().ok_or("`role` is missing or not a string")?;
     let from_assistant = match role.trim().to_lowercase().as_str() {
         "user" => false,
         "assistant" => true,
-        _ => return Ok(None),
+        "system" | "developer" | "tool" | "function" => return Ok(None),
+        _ => return Err(format!("the role {role:?} is neither user nor assistant")),
     };
     let content = match item.get("content").ok_or("`content` is missing")? {
         Value::Null => String::new(),
@@ -52,7 +46,7 @@ fn message(item: &Value) -> Result<Option<RoomMessage>, &'static str> {
             let texts = parts.iter().filter_map(|part| part.as_str().or(part["text"].as_str()));
             texts.collect::<Vec<_>>().join("\n")
         }
-        _ => return Err("`content` is not a string"),
+        _ => return Err("`content` is not a string".into()),
     };
     Ok((!content.trim().is_empty()).then_some(RoomMessage { from_assistant, content }))
 }

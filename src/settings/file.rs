@@ -79,7 +79,9 @@ impl File {
         let place = |offset| format!("{}:{}", path.display(), line_at(text, offset));
         // toml's own rendering shows the line, which may hold a pasted key.
         let document = DeTable::parse(text).map_err(|error| {
-            anyhow!("{}: {}", place(error.span().unwrap_or_default().start), error.message())
+            let offset = error.span().unwrap_or_default().start;
+            let line = text.lines().nth(line_at(text, offset) - 1).unwrap_or_default();
+            anyhow!("{}: {}{}", place(offset), error.message(), lookalike(line))
         })?;
         let mut file = Self { path: Some(path.to_owned()), ..Self::default() };
         for (name, value) in document.get_ref() {
@@ -166,6 +168,17 @@ fn suggestion(unknown: &str) -> String {
     match known.map(|name| (strsim::damerau_levenshtein(name, unknown), name)).min() {
         Some((..=2, nearest)) => format!("did you mean `{nearest}`?"),
         _ => format!("there are {}", SETTINGS.join(", ")),
+    }
+}
+
+/// Web pages and word processors put in characters that look right and are not.
+fn lookalike(line: &str) -> &'static str {
+    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; the line has a no-break or wide space: retype its spaces"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; the line has curly quotes: use straight ones"
+    } else {
+        ""
     }
 }
 

@@ -11,7 +11,7 @@ use crate::model::{Address, Config, Key, Provider};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ModelArgs {
-    /// [default: qwen2.5-coder:3b if it is pulled, else qwen2.5:3b]
+    /// The model [default: qwen2.5-coder:3b if it is pulled, else qwen2.5:3b]
     #[arg(long, help_heading = "Model", value_name = "NAME", value_parser = parse::name)]
     model: Option<String>,
     /// The model server [default: $OLLAMA_HOST, else 127.0.0.1:11434; or the provider's own service]

@@ -50,6 +50,7 @@ fn a_wrong_file_gets_its_line_and_the_cause() {
         (br#"{"content":"x"}"#, "room:3: `role` is missing"),
         (br#"{"role":"user","text":"x"}"#, "room:3: `content` is missing"),
         (br#"{"role":"user","content":7}"#, "room:3: `content` is not a string"),
+        (br#"{"role":"usr","content":"x"}"#, "room:3: the role \"usr\" is neither"),
         (b"caf\xe9", "save it as UTF-8"),
     ] {
         let content = [b"{\"role\":\"user\",\"content\":\"hi\"}\n\n", third_line].concat();

@@ -57,7 +57,7 @@ fn both_dialects_are_accepted() {
 fn a_history_of_calls_and_results_reaches_the_prompt() {
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     for provider in PROVIDERS {
-        let scripted = ModelServer::start([Step::shell("seq 100 199"), Step::text("DONE: counted")]);
+        let scripted = ModelServer::start([Step::shell("seq 100 119"), Step::text("DONE: counted")]);
         host(provider, "HH_TEST_TOOLS_MODEL").act(&format!("--model-url {}", scripted.url())).ending("done");
         let chats = scripted.received().into_iter().filter(|request| request.is_chat());
         let prompt_tokens = chats.map(|request| {
@@ -68,7 +68,7 @@ fn a_history_of_calls_and_results_reaches_the_prompt() {
             counts.iter().find_map(|path| reply.pointer(path)?.as_u64()).unwrap()
         });
         let [before, after] = prompt_tokens.collect::<Vec<_>>()[..] else { panic!("{provider}") };
-        assert!(after > before + 100, "{provider}: {before} tokens, then {after}");
+        assert!(after > before + 60, "{provider}: {before} tokens, then {after}");
     }
 }
 

@@ -113,6 +113,8 @@ fn a_wrong_or_overreaching_file_gets_its_line_and_the_cause() {
         ("model = ['a', 'b']", "takes one value"),
         ("host = 'box:port'", "has a bad port"),
         ("model = unquoted", "must be quoted"),
+        ("num_ctx =\u{a0}8192", "no-break"),
+        ("model = “phi4”", "curly quotes"),
         ("provider = 'openai'", "duplicate key"),
     ] {
         for (table, flags) in [("hh-tools", ""), ("p", "--profile p")] {
