@@ -1,5 +1,6 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use crate::executor::server::{self, AtEof, Native};
 use crate::executor::{self, Executor, Sizes};
@@ -29,6 +30,6 @@ pub(super) fn run(args: Args) -> super::Outcome {
             "Type one request a line (Ctrl-D ends; --help lists the commands):\n{EXAMPLE}"
         );
     }
-    let at_eof = if args.abort_on_eof { AtEof::Abort } else { AtEof::Finish };
+    let at_eof = if args.abort_on_eof { AtEof::AbortAfter(Duration::ZERO) } else { AtEof::Finish };
     Ok(server::serve(Executor::start(Sizes::PROTOCOL)?, Native, at_eof)?)
 }

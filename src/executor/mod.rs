@@ -65,6 +65,7 @@ struct Done {
 impl Executor {
     pub fn start(sizes: Sizes) -> io::Result<Self> {
         signals::install()?;
+        sys::hide_inherited_descriptors();
         let user = User::current();
         let directory = Directory::current(user.home.clone());
         let workspace = Workspace::new(directory.default().to_owned());

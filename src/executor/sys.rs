@@ -1,11 +1,11 @@
-//! All of the crate's `unsafe`: starting a process, and setting a signal's action.
+//! All of the crate's `unsafe`: starting a process, and preparing this one for that.
 #![allow(unsafe_code)]
 
 use std::convert::Infallible;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
-use std::{io, ptr};
+use std::{fs, io, ptr};
 
 use nix::errno::Errno;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, sigaction};
@@ -102,6 +102,17 @@ fn exec(launch: &Launch) -> Result<Infallible, Errno> {
         libc::execve(spawn.program.as_ptr(), launch.arguments.as_ptr(), launch.environment.as_ptr());
     }
     Err(Errno::last())
+}
+
+/// Keeps what the executor inherited from its children: it may include a copy of stdout.
+pub fn hide_inherited_descriptors() {
+    let open = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    for descriptor in open.filter_map(|entry| entry.file_name().to_str()?.parse::<c_int>().ok()) {
+        if descriptor > libc::STDERR_FILENO {
+            // SAFETY: sets a flag that only matters at exec, and touches no memory.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
 }
 
 /// `handler` must be async-signal-safe.

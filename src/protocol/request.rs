@@ -25,6 +25,7 @@ impl Request {
         let mut fields = match message {
             Ok(Value::Object(fields)) => fields,
             Ok(other) => return refused(bad_request(format!("{} is not a JSON object", quote(&other)))),
+            Err(error) if error.code == ErrorCode::BadRequest => return refused(bad_request(error.message)),
             Err(error) => return refused(error),
         };
         match fields.remove("id").unwrap_or_default() {
@@ -71,12 +72,13 @@ pub fn parse_line(line: &[u8]) -> Option<Result<Value, ToolError>> {
     if line.is_empty() {
         return None;
     }
+    let unreadable = |cause| ToolError::new(ErrorCode::BadRequest, cause);
     Some(match str::from_utf8(line) {
         Ok(json) => serde_json::from_str(json).map_err(|error| {
             let hint = if error.is_eof() { "; it must all be on one line" } else { "" };
-            bad_request(format!("{:?} is not valid JSON ({error}){hint}", excerpt(json)))
+            unreadable(format!("{:?} is not valid JSON ({error}){hint}", excerpt(json)))
         }),
-        Err(error) => Err(bad_request(format!("the line is not UTF-8 at byte {}", error.valid_up_to()))),
+        Err(error) => Err(unreadable(format!("the line is not UTF-8 at byte {}", error.valid_up_to()))),
     })
 }
 

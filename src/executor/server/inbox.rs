@@ -2,6 +2,7 @@
 
 use std::io::BufRead;
 use std::mem;
+use std::time::Instant;
 
 use rustix::io::Errno;
 use rustix::stdio::stdin;
@@ -16,7 +17,7 @@ pub struct Inbox {
     line: Vec<u8>,
     /// The rest of a line that was refused for its length.
     is_skipping: bool,
-    has_ended: bool,
+    ended_at: Option<Instant>,
 }
 
 pub struct Message {
@@ -26,11 +27,11 @@ pub struct Message {
 
 impl Inbox {
     pub fn new() -> Self {
-        Self { buffer: vec![0; 128 * 1024].into(), line: Vec::new(), is_skipping: false, has_ended: false }
+        Self { buffer: vec![0; 128 * 1024].into(), line: Vec::new(), is_skipping: false, ended_at: None }
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.has_ended
+    pub fn ended_at(&self) -> Option<Instant> {
+        self.ended_at
     }
 
     /// Reads once, so it does not block after `poll` has found stdin ready.
@@ -38,7 +39,7 @@ impl Inbox {
         let mut chunk = match rustix::io::read(stdin(), &mut *self.buffer) {
             Err(Errno::AGAIN | Errno::INTR) => return Vec::new(),
             Ok(0) | Err(_) => {
-                self.has_ended = true;
+                self.ended_at = Some(Instant::now());
                 // From a host that died, a line without its newline may be half a request.
                 return take_message(&mut self.line)
                     .filter(|_| at_eof == AtEof::Finish)

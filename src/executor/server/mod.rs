@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::PollFlags;
 use rustix::stdio::{stdin, stdout};
@@ -34,6 +34,9 @@ pub trait Dialect {
 
     fn interpret(&mut self, message: Result<Value, ToolError>) -> Incoming;
 
+    /// A piece of a running command's output, if the dialect has a line for that.
+    fn progress(&self, id: &Value, text: &str) -> Option<Value>;
+
     /// None if this reply is not to be sent.
     fn word(&mut self, reply: Reply) -> Option<impl Serialize>;
 }
@@ -54,7 +57,8 @@ pub enum Incoming {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AtEof {
     Finish,
-    Abort,
+    /// What has not finished after this long is killed or dropped.
+    AbortAfter(Duration),
 }
 
 pub fn serve(mut executor: Executor, dialect: impl Dialect, at_eof: AtEof) -> io::Result<ExitCode> {
@@ -112,7 +116,7 @@ impl<D: Dialect> Session<D> {
             if let Some((request, bytes)) = self.queue.pop_front() {
                 self.queued_bytes -= bytes;
                 return Some(request);
-            } else if self.inbox.has_ended() {
+            } else if self.inbox.ended_at().is_some() {
                 return None;
             } else if !self.must_stop() {
                 self.wait(&[], None);
@@ -123,7 +127,14 @@ impl<D: Dialect> Session<D> {
     fn must_stop(&self) -> bool {
         signals::told_to_stop().is_some()
             || self.outbox.is_closed()
-            || (self.at_eof == AtEof::Abort && self.inbox.has_ended())
+            || self.abort_time().is_some_and(|abort| abort <= Instant::now())
+    }
+
+    fn abort_time(&self) -> Option<Instant> {
+        match self.at_eof {
+            AtEof::Finish => None,
+            AtEof::AbortAfter(grace) => Some(self.inbox.ended_at()? + grace),
+        }
     }
 
     fn receive(&mut self) {
@@ -168,14 +179,15 @@ impl<D: Dialect> Session<D> {
 impl<D: Dialect> Caller for Session<D> {
     fn wait(&mut self, pipes: &[BorrowedFd], until: Option<Instant>) {
         let has_room = self.queued_bytes + self.outbox.waiting_bytes() < MOST_QUEUED_BYTES;
-        let input = match (self.inbox.has_ended(), has_room, self.at_eof) {
-            (false, true, _) => Some((stdin(), PollFlags::IN)),
-            (false, false, AtEof::Abort) => Some((stdin(), PollFlags::RDHUP)),
+        let input = match (self.inbox.ended_at(), has_room, self.at_eof) {
+            (None, true, _) => Some((stdin(), PollFlags::IN)),
+            (None, false, AtEof::AbortAfter(_)) => Some((stdin(), PollFlags::RDHUP)),
             _ => None,
         };
         // With no events asked for, poll still reports that the reader has gone.
         let room = if self.outbox.waiting_bytes() > 0 { PollFlags::OUT } else { PollFlags::empty() };
         let output = (!self.outbox.is_closed()).then_some((stdout(), room));
+        let until = until.into_iter().chain(self.abort_time()).min();
         let [input, output] = signals::wait([input, output], pipes, until);
         if output.intersects(PollFlags::ERR | PollFlags::HUP | PollFlags::NVAL) {
             self.outbox.close();
@@ -192,8 +204,9 @@ impl<D: Dialect> Caller for Session<D> {
     }
 
     fn output(&mut self, text: &str) {
-        if let Some(Running { id, .. }) = &self.running {
-            self.outbox.queue(&json!({"id": id, "event": "output", "text": text}));
+        if let Some(line) = self.running.as_ref().and_then(|running| self.dialect.progress(&running.id, text))
+        {
+            self.outbox.queue(&line);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Protocol 1 as a [`Dialect`].
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{Dialect, Incoming};
 use crate::executor::arguments::Arguments;
@@ -27,6 +27,10 @@ impl Dialect for Native {
             }
             request => Incoming::Request(request),
         }
+    }
+
+    fn progress(&self, id: &Value, text: &str) -> Option<Value> {
+        Some(json!({"id": id, "event": "output", "text": text}))
     }
 
     fn word(&mut self, reply: Reply) -> Option<impl Serialize> {

@@ -26,7 +26,7 @@ use self::output::Output;
 use self::report::{Ending, Report};
 use super::Done;
 use super::caller::Caller;
-use super::processes::Process;
+use super::processes::{self, Process};
 use super::screen::Screen;
 use super::user::User;
 use crate::protocol::{Background, ToolError};
@@ -87,17 +87,26 @@ impl Shell {
         };
         let (captured, open_pipes) = output.finish();
 
-        let mut log = None;
+        let (mut log, mut log_failure) = (None, None);
         if matches!(ending, Ending::Exited(_)) && !open_pipes.is_empty() {
-            let handed_over = self.jobs.making_room(&mut evicted, || log::hand_over(&open_pipes));
-            log = handed_over.ok().flatten();
+            match self.jobs.making_room(&mut evicted, || log::hand_over(&open_pipes)) {
+                Ok(path) => log = path,
+                Err(error) => log_failure = Some(error),
+            }
         }
         let living = self.jobs.take_stock();
         let pids: Vec<i32> =
             left_running.iter().map(|job| job.pid).filter(|pid| living.contains(pid)).collect();
         let background = (!pids.is_empty() || log.is_some()).then_some(Background { pids, log });
-        let report =
-            Report { ending, captured, background, evicted, timeout: command.timeout, took: began.elapsed() };
+        let report = Report {
+            ending,
+            captured,
+            background,
+            log_failure,
+            evicted,
+            timeout: command.timeout,
+            took: began.elapsed(),
+        };
         Ok(report.into_done(text_bytes))
     }
 }
@@ -123,7 +132,8 @@ fn settle(shell: Pid, jobs: &Jobs, output: &mut Output) -> Vec<Process> {
     output.read();
     loop {
         let left = jobs.left_by(shell);
-        let is_busy = left.iter().any(|job| job.is_busy);
+        let is_busy = left.iter().any(|job| job.is_busy)
+            || (exited.elapsed() >= SETTLE_ASLEEP && has_busy_descendant(&left));
         let patience = match (output.is_open(), is_busy) {
             (false, false) => Duration::ZERO,
             // Many programs close their output as the last thing before they exit.
@@ -140,6 +150,12 @@ fn settle(shell: Pid, jobs: &Jobs, output: &mut Output) -> Vec<Process> {
             output.pump(step_end);
         }
     }
+}
+
+fn has_busy_descendant(jobs: &[Process]) -> bool {
+    processes::families(|child| jobs.iter().any(|job| job.pid == child.pid))
+        .iter()
+        .any(|member| member.is_busy)
 }
 
 /// Whether the kernel refused another process.

@@ -1,5 +1,6 @@
 //! Turns a finished command into its result, and into the text that a model reads.
 
+use std::io;
 use std::time::Duration;
 
 use super::capture::Captured;
@@ -25,6 +26,7 @@ pub struct Report {
     /// Both streams as one, or stdout and stderr.
     pub captured: Vec<Captured>,
     pub background: Option<Background>,
+    pub log_failure: Option<io::Error>,
     /// Background processes that were killed to make room.
     pub evicted: usize,
     pub timeout: Duration,
@@ -91,7 +93,16 @@ impl Report {
                 self.evicted
             )
         });
-        [ending, evicted, self.background.as_ref().map(background_note)].into_iter().flatten().collect()
+        let unlogged = self.log_failure.as_ref().map(|error| {
+            format!(
+                "[no log could be started ({}), so a job that prints will die; redirect its output]",
+                error.kind()
+            )
+        });
+        [ending, evicted, self.background.as_ref().map(background_note), unlogged]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
