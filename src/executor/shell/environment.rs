@@ -38,16 +38,19 @@ impl Environment {
     pub fn new(user: &User, shell: &Path) -> Self {
         let mut variables: BTreeMap<OsString, OsString> = env::vars_os().collect();
         let is_set = |name: &str| env::var_os(name).is_some_and(|value| !value.is_empty());
-        let fallbacks: [(&str, &OsStr); 6] = [
+        let fallbacks: [(&str, &OsStr); 5] = [
             ("USER", user.name.as_ref()),
             ("LOGNAME", user.name.as_ref()),
             ("HOME", user.home.as_ref()),
             ("SHELL", shell.as_ref()),
             ("PATH", DEFAULT_PATH.as_ref()),
-            ("LANG", "C.UTF-8".as_ref()),
         ];
         let missing = fallbacks.into_iter().filter(|(name, _)| !is_set(name));
         variables.extend(missing.map(|(name, value)| (name.into(), value.into())));
+        // Not LANG, which gives the same text handling but makes bash load a dozen locale files.
+        if !["LC_ALL", "LC_CTYPE", "LANG"].into_iter().any(is_set) {
+            variables.insert("LC_CTYPE".into(), "C.UTF-8".into());
+        }
         variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         variables.retain(|name, _| !DROPPED.iter().any(|dropped| name == dropped));
         let entries =

@@ -1,7 +1,8 @@
 //! The processes that finished commands left running. The executor adopts and reaps them.
 
 use std::collections::{HashMap, HashSet};
-use std::io;
+use std::sync::RwLock;
+use std::{io, thread};
 
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, set_child_subreaper, wait};
 
@@ -11,6 +12,8 @@ use crate::executor::processes::{self, Process};
 
 /// A session with fewer processes is never blamed for reaching the process limit.
 const SMALLEST_RUNAWAY: usize = 16;
+/// Enough for a shell and a short pipeline.
+const SLOTS_FOR_A_COMMAND: usize = 4;
 
 pub struct Jobs {
     /// Children that were there before any call, like the `tee` of `hh-tools > >(tee log)`.
@@ -47,16 +50,19 @@ impl Jobs {
     }
 
     /// Runs `start`. If a fork bomb has used up the process limit, no command could even be started
-    /// to kill it, so the largest session is killed, counted in `evicted`, and `start` runs again.
+    /// to kill it, so the largest session is killed, counted in `evicted`, before another try.
     pub fn making_room<T>(
         &self,
         evicted: &mut usize,
         mut start: impl FnMut() -> io::Result<T>,
     ) -> io::Result<T> {
-        let refusal = match start() {
-            Err(error) if is_process_limit(&error) => error,
-            outcome => return outcome,
-        };
+        // A bomb that backs off can leave a slot for the shell, but none for what the shell starts.
+        if living_children().len() < SMALLEST_RUNAWAY || has_free_slots() {
+            match start() {
+                Err(error) if is_process_limit(&error) => {}
+                outcome => return outcome,
+            }
+        }
         let mut sizes = HashMap::<i32, usize>::new();
         for job in self.all() {
             *sizes.entry(job.session).or_default() += 1;
@@ -69,12 +75,22 @@ impl Jobs {
             sleep_a_step();
         }
         reap();
-        start().map_err(|_| refusal)
+        start()
     }
 
     fn all(&self) -> Vec<Process> {
         processes::families(|child| !is_related(child, &self.strangers))
     }
+}
+
+/// Threads count against every kind of process limit, so trying beats reading cgroups and rlimits.
+fn has_free_slots() -> bool {
+    let gate = RwLock::new(());
+    thread::scope(|scope| {
+        let _closed = gate.write();
+        (0..SLOTS_FOR_A_COMMAND)
+            .all(|_| thread::Builder::new().spawn_scoped(scope, || drop(gate.read())).is_ok())
+    })
 }
 
 fn is_related(process: &Process, others: &[Process]) -> bool {

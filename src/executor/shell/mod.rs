@@ -97,7 +97,9 @@ impl Shell {
         let living = self.jobs.take_stock();
         let pids: Vec<i32> =
             left_running.iter().map(|job| job.pid).filter(|pid| living.contains(pid)).collect();
-        let background = (!pids.is_empty() || log.is_some()).then_some(Background { pids, log });
+        // A process that is not our child can hold the pipe too.
+        let has_jobs = !pids.is_empty() || (log.is_some() && evicted == 0);
+        let background = has_jobs.then_some(Background { pids, log });
         let report = Report {
             ending,
             captured,

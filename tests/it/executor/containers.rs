@@ -116,10 +116,14 @@ fn a_fork_bomb_dies_and_the_executor_goes_on() {
         assert_eq!(reply["result"]["timed_out"], true, "{reply}");
         assert_eq!(executor.output_of("pgrep -c 'bash|python'"), "1\n");
     }
-    // In the background it takes every slot, so that no command could be started to kill it.
-    executor.shell(&format!("{bomb} &"));
-    eventually("room is made", || text(&executor.shell("true")).contains("runaway job"));
-    assert_eq!(executor.output_of("pgrep -c python; true"), "0\n");
+    // In the background it takes the slots that a command would need in order to kill it.
+    for command in [&format!("{bomb} &"), &format!("{bomb} >/dev/null 2>&1 &"), "b() { b | b & }; b"] {
+        let mut next = command;
+        eventually("room is made", || {
+            text(&executor.shell(std::mem::replace(&mut next, "true"))).contains("runaway job")
+        });
+        assert_eq!(executor.output_of("pgrep -c 'bash|python'"), "1\n", "{command}");
+    }
 }
 
 #[test]
