@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -147,10 +149,18 @@ impl Container {
 
 impl Drop for Container {
     fn drop(&mut self) {
-        let remove = || container::down(self.0.engine, &self.0.container, true);
-        // Ctrl-C reaches the engine's process too, and can end the first try.
-        if let Err(error) = remove().or_else(|_| remove()) {
-            let _ = writeln!(io::stderr(), "hh-tools: {} may be left behind: {error}", self.0.label());
+        let Target { engine, container, .. } = &self.0;
+        let mut remove = Command::new(engine.name());
+        remove.args(["rm", "--force"]);
+        if *engine == Engine::Podman {
+            remove.args(["--time=0", "--ignore"]);
+        }
+        // Out of Ctrl-C's reach: a removal that is ended half-way leaves the container stuck.
+        let removal = remove.arg(container).process_group(0).output();
+        // An engine that cannot be started has made no container.
+        if let Some(failed) = removal.ok().filter(|removal| !removal.status.success()) {
+            let why = String::from_utf8_lossy(&failed.stderr);
+            let _ = writeln!(io::stderr(), "hh-tools: cannot remove {}: {}", self.0.label(), why.trim_end());
         }
     }
 }

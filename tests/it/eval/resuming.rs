@@ -1,11 +1,16 @@
 //! Errors, interruptions and the results file.
 
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::{env, fs};
+
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
 
 use super::{Desk, column, containers_of, finish_tidily};
 use crate::support::model_server::{ModelServer, Step};
+use crate::support::rig;
 
 const RESULTS: [&str; 3] = ["--json", "--results", "grades"];
 
@@ -69,4 +74,19 @@ fn an_interrupted_run_removes_its_container_and_names_its_results() {
     let interrupted = finish_tidily(child).exits(130).says(&resume.join(" "));
     assert!(interrupted.stdout.contains(" 1/1 "), "{}", interrupted.stdout);
     assert!(desk.grade(&server, &resume).exits(0).stdout.contains(" 2/2 "));
+}
+
+#[test]
+#[ignore = "needs Podman: run scripts/test.sh"]
+fn ctrl_c_does_not_end_a_removal() {
+    let desk = Desk::with_chores(&["a", "b"]);
+    // Like a terminal, this signals the eval's whole process group.
+    desk.write(
+        "podman",
+        "#!/bin/bash\n[[ $1 != rm ]] || kill -INT -- -$PPID\nPATH=${PATH#*:} exec podman \"$@\"\n",
+    );
+    fs::set_permissions(desk.path("podman"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = desk.eval(&["--verify", "--image", &rig("HH_TEST_IMAGE")]);
+    command.env("PATH", format!("{}:{}", desk.path("").display(), env::var("PATH").unwrap()));
+    finish_tidily(command.process_group(0).spawn().unwrap()).exits(130);
 }
