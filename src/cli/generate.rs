@@ -41,7 +41,9 @@ pub(super) fn run(args: Args) -> Outcome {
             // Through a buffer, because clap_complete panics when a write fails.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
-            io::stdout().write_all(&script)?;
+            // Its bash script spells the dash in our name in two ways, and then completes no flags.
+            let script = String::from_utf8_lossy(&script).replace("hh__subcmd__tools", "hh__tools");
+            io::stdout().write_all(script.as_bytes())?;
         }
         What::Man { directory: None } => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
         What::Man { directory: Some(directory) } => fs::create_dir_all(&directory)
