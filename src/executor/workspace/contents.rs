@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use rustix::fs::{FallocateFlags, fallocate, fstatvfs};
+use rustix::fs::{FallocateFlags, fallocate, fstat, fstatvfs};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::node::Node;
@@ -32,13 +32,16 @@ const WHEN_PARTIAL: Budget = Budget { bytes: 8 << 20, files: 1000, time: Duratio
 pub fn read(scope: &Scope, now: &mut Snapshot, previous: Option<&Snapshot>, mut pack: Option<&mut Pack>) {
     let budget = if now.is_partial() { WHEN_PARTIAL } else { USUAL };
     let mut wanted = Vec::new();
-    for (name, node) in now.nodes.iter_mut().filter(|(_, node)| node.kind == Kind::File) {
+    let wants_reading =
+        |node: &Node| node.digest.is_none() || node.racy || (pack.is_some() && node.copy_at.is_none());
+    for (name, node) in &mut now.nodes {
+        if node.kind != Kind::File || node.size > MAX_FILE_BYTES || !wants_reading(node) {
+            continue;
+        }
         let earlier = previous.and_then(|previous| previous.nodes.get(name));
         let was_read = earlier.is_some_and(|old| old.digest.is_some());
-        let passed_over =
-            !was_read && earlier.is_some_and(|old| old.same_stamp(node) && old.changed == node.changed);
-        let lacks_copy = pack.is_some() && node.copy_at.is_none();
-        if node.size <= MAX_FILE_BYTES && !passed_over && (node.digest.is_none() || node.racy || lacks_copy) {
+        // One that an earlier budget passed over stays so, or every pass would cost a full budget.
+        if was_read || !earlier.is_some_and(|old| old.is_untouched(node)) {
             wanted.push(((!scope.named.contains(name), !was_read, name.is_hidden(), node.size), name, node));
         }
     }
@@ -68,7 +71,7 @@ fn open(path: &Path) -> io::Result<File> {
 
 /// The bytes that `node` describes, or an error if `file` is no longer that.
 pub fn read_whole(mut file: &File, node: &Node) -> io::Result<Vec<u8>> {
-    let found = Node::new(&file.metadata()?);
+    let found = Node::new(&fstat(file)?);
     if found.kind != Kind::File || found.inode != node.inode {
         return Err(io::Error::other("it was replaced while being read"));
     }

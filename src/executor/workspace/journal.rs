@@ -22,16 +22,16 @@ pub struct Delta {
 impl Delta {
     /// Every difference that both snapshots can vouch for, parents first.
     pub fn between(old: &Snapshot, new: &Snapshot) -> Vec<Self> {
-        let created = new.nodes.keys().filter(|name| !old.nodes.contains_key(name));
-        let differing = old.nodes.keys().chain(created).filter_map(|name| {
-            let (before, after) = (old.get(name)?, new.get(name)?);
-            (!alike(before, after)).then(|| Self {
+        let known = old.nodes.iter().filter_map(|(name, node)| Some((name, Some(node), new.get(name)?)));
+        let created = new.nodes.iter().filter(|(name, _)| matches!(old.get(name), Some(None)));
+        let all = known.chain(created.map(|(name, node)| (name, None, Some(node))));
+        let differing =
+            all.filter(|(_, before, after)| !alike(*before, *after)).map(|(name, before, after)| Self {
                 name: name.clone(),
                 before: before.cloned(),
                 after: after.cloned(),
                 shared: false,
-            })
-        });
+            });
         let mut deltas: Vec<_> = differing.collect();
         deltas.sort_by(|one, other| one.name.cmp(&other.name));
         deltas

@@ -38,11 +38,11 @@ impl Name {
     }
 
     pub fn last_part(&self) -> &OsStr {
-        self.as_path().file_name().unwrap_or_default()
+        OsStr::from_bytes(self.0.rsplit(|&byte| byte == b'/').next().unwrap_or_default())
     }
 
     pub fn is_hidden(&self) -> bool {
-        self.0.starts_with(b".") || self.0.windows(2).any(|pair| pair == b"/.")
+        self.0.starts_with(b".") || self.0.windows(2).any(|pair| matches!(pair, [b'/', b'.']))
     }
 
     pub fn depth(&self) -> usize {

@@ -1,9 +1,8 @@
 //! What is known about one file, directory or link at one moment.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rustix::fs::{FileType, Stat};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -39,16 +38,21 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(metadata: &Metadata) -> Self {
-        let kind = kind_of(metadata);
+    pub fn new(stat: &Stat) -> Self {
+        let kind = match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => Kind::File,
+            FileType::Directory => Kind::Directory,
+            FileType::Symlink => Kind::Symlink,
+            _ => Kind::Other,
+        };
         Self {
             kind,
-            mode: metadata.mode() & 0o7777,
-            owner: (metadata.uid(), metadata.gid()),
-            size: if kind == Kind::Directory { 0 } else { metadata.len() },
-            inode: metadata.ino(),
-            modified: (metadata.mtime(), metadata.mtime_nsec()),
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
+            mode: stat.st_mode & 0o7777,
+            owner: (stat.st_uid, stat.st_gid),
+            size: if kind == Kind::Directory { 0 } else { stat.st_size as u64 },
+            inode: stat.st_ino,
+            modified: (stat.st_mtime, stat.st_mtime_nsec as i64),
+            changed: (stat.st_ctime, stat.st_ctime_nsec as i64),
             digest: None,
             copy_at: None,
             target: None,
@@ -66,6 +70,10 @@ impl Node {
     pub fn same_stamp(&self, other: &Self) -> bool {
         (self.kind, self.inode, self.size, self.modified)
             == (other.kind, other.inode, other.size, other.modified)
+    }
+
+    pub fn is_untouched(&self, now: &Self) -> bool {
+        self.same_stamp(now) && self.changed == now.changed
     }
 
     pub fn same_content(&self, other: &Self) -> bool {
@@ -105,15 +113,6 @@ pub fn alike(one: Option<&Node>, other: Option<&Node>) -> bool {
             (one.mode, one.owner) == (other.mode, other.owner) && one.same_content(other)
         }
         (one, other) => one.is_none() && other.is_none(),
-    }
-}
-
-pub fn kind_of(metadata: &Metadata) -> Kind {
-    match metadata.file_type() {
-        kind if kind.is_file() => Kind::File,
-        kind if kind.is_dir() => Kind::Directory,
-        kind if kind.is_symlink() => Kind::Symlink,
-        _ => Kind::Other,
     }
 }
 

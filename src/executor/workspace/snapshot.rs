@@ -1,20 +1,23 @@
 //! A bounded walk of the working directory, which knows what it did not see.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs::{self, DirEntry, Metadata};
-use std::io::ErrorKind;
+use std::ffi::OsStr;
+use std::fs;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rustix::fs::{AtFlags, Mode, OFlags, RawDir, Stat, lstat, open, stat, statat};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::name::Name;
 use super::node::Node;
 use crate::protocol::workspace::Kind;
 
-const MAX_ENTRIES_AT_FIRST: usize = 5000;
+const MAX_ENTRIES_AT_FIRST: usize = 3000;
 /// Later walks have room for what the task unpacks or clones.
 const MAX_ENTRIES: usize = 25_000;
 /// Finding that a directory does not fit costs a read of all that would have.
@@ -54,7 +57,7 @@ impl Snapshot {
                 .iter()
                 .filter_map(|store| Name::new(store.strip_prefix(&scope.dir).ok()?))
                 .collect(),
-            device: fs::metadata(&scope.dir).map_or(0, |metadata| metadata.dev()),
+            device: stat(&scope.dir).map_or(0, |top| top.st_dev),
             snapshot: Self::default(),
             waiting: BTreeSet::new(),
             misfits: 0,
@@ -113,64 +116,67 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Records all of a directory's entries, and says whether it could.
     fn list(&mut self, dir: &Name) -> bool {
-        let Some(children) = self.read(dir) else { return false };
-        for child in children {
-            match child.metadata() {
-                Ok(metadata) if Instant::now() < self.deadline => {
-                    self.record(dir.join(&child.file_name()), &metadata)
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
+        let covered = self.previous.is_none_or(|previous| previous.knows_all_in(dir));
+        if !covered || self.misfits == MAX_MISFITS || Instant::now() >= self.deadline {
+            return false;
+        }
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let opened = match open(self.scope.dir.join(dir.as_path()), flags, Mode::empty()) {
+            Ok(opened) => opened,
+            Err(error) => return error == Errno::NOENT,
+        };
+        let Some(children) = self.read(dir, &opened) else { return false };
+        for name in children {
+            match statat(&opened, name.last_part(), AtFlags::SYMLINK_NOFOLLOW) {
+                Ok(found) if Instant::now() < self.deadline => self.record(name, &found),
+                Err(Errno::NOENT) => {}
                 _ => return false,
             }
         }
         true
     }
 
-    fn read(&mut self, dir: &Name) -> Option<Vec<DirEntry>> {
-        let covered = self.previous.is_none_or(|previous| previous.knows_all_in(dir));
-        if !covered || self.misfits == MAX_MISFITS || Instant::now() >= self.deadline {
-            return None;
-        }
+    /// None if the names do not all fit.
+    fn read(&mut self, dir: &Name, opened: &OwnedFd) -> Option<Vec<Name>> {
         let limit = if self.previous.is_some() { MAX_ENTRIES } else { MAX_ENTRIES_AT_FIRST };
         let room = limit.saturating_sub(self.snapshot.nodes.len());
-        let children: Vec<_> = match fs::read_dir(self.scope.dir.join(dir.as_path())) {
-            Ok(listing) => listing.take(room + 1).collect::<Result<_, _>>().ok()?,
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            Err(_) => return None,
-        };
-        if children.len() > room {
-            self.misfits += 1;
-            return None;
+        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+        let (mut listing, mut children) = (RawDir::new(opened, &mut buffer), Vec::new());
+        while let Some(child) = listing.next() {
+            match child.ok()?.file_name().to_bytes() {
+                b"." | b".." => {}
+                _ if children.len() == room => {
+                    self.misfits += 1;
+                    return None;
+                }
+                child => children.push(dir.join(OsStr::from_bytes(child))),
+            }
         }
         Some(children)
     }
 
     /// Looks for one name, and first for its parents so that no link is followed.
     fn probe(&mut self, name: &Name) {
-        let Some(parent) = name.parent().filter(|_| self.snapshot.get(name).is_none()) else { return };
+        let Some(parent) = self.snapshot.get(name).is_none().then(|| name.parent()).flatten() else { return };
         self.probe(&parent);
         let reachable = parent == Name::default() || self.snapshot.nodes.contains_key(&parent);
         if !reachable || self.snapshot.get(name).is_some() || Instant::now() >= self.deadline {
             return;
         }
-        match fs::symlink_metadata(self.scope.dir.join(name.as_path())) {
-            Ok(metadata) => self.record(name.clone(), &metadata),
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                _ = self.snapshot.absent.insert(name.clone())
-            }
+        match lstat(self.scope.dir.join(name.as_path())) {
+            Ok(found) => self.record(name.clone(), &found),
+            Err(Errno::NOENT) => _ = self.snapshot.absent.insert(name.clone()),
             Err(_) => {}
         }
     }
 
-    fn record(&mut self, name: Name, metadata: &Metadata) {
-        let mut node = Node::new(metadata);
+    fn record(&mut self, name: Name, found: &Stat) {
+        let mut node = Node::new(found);
         let earlier = self.previous.and_then(|previous| previous.nodes.get(&name));
         let path = || self.scope.dir.join(name.as_path());
         match node.kind {
             Kind::File => {
-                if let Some(earlier) =
-                    earlier.filter(|old| old.same_stamp(&node) && old.changed == node.changed)
-                {
+                if let Some(earlier) = earlier.filter(|old| old.is_untouched(&node)) {
                     node = Node { mode: node.mode, owner: node.owner, ..earlier.clone() };
                 }
             }
@@ -181,7 +187,7 @@ impl Walk<'_> {
             Kind::Directory if self.stores.contains(&name) => return,
             Kind::Directory => {
                 node.unlisted = true;
-                if metadata.dev() == self.device || holds_real_files(&path()) {
+                if found.st_dev == self.device || holds_real_files(&path()) {
                     self.waiting.insert((earlier.is_none(), name.is_hidden(), name.depth(), name.clone()));
                 }
             }

@@ -1,25 +1,26 @@
 //! A short listing for the model, and which of the names in a task exist.
 
 use std::collections::VecDeque;
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Stat, lstat, stat};
+
 use super::name::Name;
-use super::node::kind_of;
+use super::node::Node;
 use crate::protocol::workspace::{Entry, Kind, Survey};
 
 pub const MAX_NAMES: usize = 1000;
 const MAX_ENTRIES: usize = 500;
 /// Read from one directory before sorting, so that a listing that is cut has no gaps unless the
 /// directory is huge.
-const MAX_READ: usize = 4000;
+const MAX_READ: usize = 3000;
 
 pub fn survey(dir: &Path, names: &[String]) -> Survey {
     let named = names
         .iter()
         .filter(|name| !name.is_empty())
-        .filter_map(|name| Some(entry(name.clone(), &fs::metadata(resolve(dir, name)).ok()?)))
+        .filter_map(|name| Some(entry(name.clone(), &stat(resolve(dir, name)).ok()?)))
         .collect();
     let mut survey = Survey { named, ..Survey::default() };
     let mut waiting = VecDeque::from([Name::default()]);
@@ -28,16 +29,18 @@ pub fn survey(dir: &Path, names: &[String]) -> Survey {
             survey.partial = true;
             continue;
         };
-        let mut children: Vec<_> = listing.flatten().take(MAX_READ).collect();
-        children.sort_by_cached_key(fs::DirEntry::file_name);
+        let mut children: Vec<_> = listing.flatten().take(MAX_READ).map(|child| child.file_name()).collect();
+        children.sort_unstable();
         for child in children {
             if survey.entries.len() == MAX_ENTRIES {
                 return Survey { partial: true, ..survey };
             }
-            let Ok(metadata) = child.metadata() else { continue };
-            let name = parent.join(&child.file_name());
-            survey.entries.push(entry(name.to_string(), &metadata));
-            if metadata.is_dir() && !name.is_hidden() {
+            let name = parent.join(&child);
+            let Ok(found) = lstat(dir.join(name.as_path())) else { continue };
+            let found = entry(name.to_string(), &found);
+            let is_entered = found.kind == Kind::Directory && !name.is_hidden();
+            survey.entries.push(found);
+            if is_entered {
                 waiting.push_back(name);
             }
         }
@@ -57,8 +60,7 @@ fn resolve(dir: &Path, name: &str) -> PathBuf {
     }
 }
 
-fn entry(path: String, metadata: &Metadata) -> Entry {
-    let kind = kind_of(metadata);
-    let size = if kind == Kind::Directory { 0 } else { metadata.len() };
-    Entry { path, kind, size, mode: metadata.mode() & 0o7777 }
+fn entry(path: String, stat: &Stat) -> Entry {
+    let Node { kind, size, mode, .. } = Node::new(stat);
+    Entry { path, kind, size, mode }
 }

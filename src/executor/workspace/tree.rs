@@ -12,7 +12,7 @@ use std::path::Path;
 
 use rustix::fs::{
     AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, Timespec, Timestamps, UTIME_OMIT, Uid, chmodat, chownat,
-    fchmod, futimens, mkdirat, openat, readlinkat, renameat, renameat_with, symlinkat, unlinkat,
+    fchmod, futimens, mkdirat, openat, readlinkat, renameat, renameat_with, statat, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 use xxhash_rust::xxh3::xxh3_128;
@@ -80,7 +80,7 @@ impl Place<'_> {
     }
 
     fn describe(&self) -> io::Result<Node> {
-        let mut node = Node::new(&File::from(open(&self.dir, self.name, OFlags::PATH)?).metadata()?);
+        let mut node = Node::new(&statat(&self.dir, self.name, AtFlags::SYMLINK_NOFOLLOW)?);
         if node.kind == Kind::Symlink {
             node.set_target(readlinkat(&self.dir, self.name, Vec::new())?.as_bytes());
         }

@@ -1,12 +1,14 @@
 //! The output for people.
 
+use std::time::Instant;
+
 use regex::Regex;
 use serde_json::json;
 
 use super::pty::Pty;
 use super::{HOSTILE, assert_harmless};
 use crate::support::model_server::Step;
-use crate::support::run::Run;
+use crate::support::run::{PATIENCE, Run};
 
 fn text_run(steps: impl IntoIterator<Item = Step>) -> Run {
     Run::new(steps).without("--events").flags(&["--model", "tiny"])
@@ -112,9 +114,9 @@ fn a_terminal_gets_a_spinner_with_a_clock_and_live_output() {
     pty.wait_for("halfway");
     run.place.write("go", "");
     pty.wait_for("thinking");
-    let deadline = std::time::Instant::now() + crate::support::run::PATIENCE;
-    while !Regex::new(r"thinking\S* \S*?[m ][1-9]\d*s").unwrap().is_match(&pty.shown()) {
-        assert!(std::time::Instant::now() < deadline, "the clock stands still");
+    let (moved, deadline) = (Regex::new(r"thinking\S* \S*?m[1-9]\d*s").unwrap(), Instant::now() + PATIENCE);
+    while !moved.is_match(&pty.shown()) {
+        assert!(Instant::now() < deadline, "the clock stands still");
         pty.wait_for("thinking");
     }
     pty.press("\x03");
