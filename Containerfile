@@ -8,7 +8,7 @@
 
 ARG BASE=docker.io/kalilinux/kali-rolling
 ARG BUILDER=docker.io/library/rust:1-alpine
-ARG BINARY=compiled
+ARG BINARY
 
 # Alpine's native target is musl, which Rust links statically.
 FROM ${BUILDER} AS compiled
@@ -21,7 +21,8 @@ RUN cargo build --release --locked && cp target/release/hh-tools /hh-tools
 FROM scratch AS prebuilt
 COPY dist/hh-tools /hh-tools
 
-FROM ${BINARY} AS binary
+# The default is here, because Podman 4.3 ignores that of an ARG when it picks the stages to build.
+FROM ${BINARY:-compiled} AS binary
 
 FROM ${BASE}
 ARG HH_SBX_PKGS

@@ -17,7 +17,7 @@ source "$repo/scripts/lib/ollama.sh"
 readonly kali=docker.io/kalilinux/kali-rolling image=localhost/hh-tools
 readonly usual_model=qwen2.5:3b fallback_model=smollm2-1.7b
 readonly container=${HH_TOOLS_CONTAINER:-hack-house}
-readonly binary=$cache/bin/hh-tools
+readonly hh_tools=$cache/bin/hh-tools
 
 main() {
     local task=${1:-Create a file named hello.txt that contains the text: hello from the sandbox}
@@ -25,25 +25,25 @@ main() {
     install_binary
     need_image
     trap say_what_is_running EXIT
-    "$binary" sandbox up --container "$container" --image "$image"
+    "$hh_tools" sandbox up --container "$container" --image "$image"
     sandbox_is_up=1
     need_model_server
     need_model
     write_env_file
     say "hh-tools run --allow ${task@Q}"
-    "$binary" run --allow -- "$task"
+    "$hh_tools" run --allow -- "$task"
 }
 
 install_binary() {
     say "Building hh-tools"
     local built
     built=$(build_static_binary)
-    cmp --silent "$built" "$binary" || install -D "$built" "$binary"
+    cmp --silent "$built" "$hh_tools" || install -D "$built" "$hh_tools"
 }
 
 need_image() {
     local inputs base=${HH_TOOLS_BASE:-$kali} flags=()
-    inputs=$(cat "$binary" "$repo/Containerfile" "$repo/scripts/sandbox-bootstrap.sh" - <<<"$base" | sha256sum)
+    inputs=$(cat "$hh_tools" "$repo/Containerfile" "$repo/scripts/sandbox-bootstrap.sh" - <<<"$base" | sha256sum)
     inputs=${inputs%% *}
     [[ $(podman image inspect --format '{{index .Labels "hh-tools.inputs"}}' "$image" 2>/dev/null) != "$inputs" ]] || return 0
 
@@ -57,7 +57,7 @@ need_image() {
         flags=(--build-arg HH_SBX_PKGS=) # it has its tools already
     fi
     say "Building the image $image on $base"
-    build_image "$image" "$binary" --build-arg "BASE=$base" --label "hh-tools.inputs=$inputs" "${flags[@]}"
+    build_image "$image" "$hh_tools" --build-arg "BASE=$base" --label "hh-tools.inputs=$inputs" "${flags[@]}"
 }
 
 need_model_server() {
@@ -102,7 +102,7 @@ pull_model() {
 write_env_file() {
     {
         # shellcheck disable=SC2016 # $PATH is that of whoever reads the file
-        printf 'export PATH=%q:$PATH:%q\n' "${binary%/*}" "$cache/ollama/bin"
+        printf 'export PATH=%q:$PATH:%q\n' "${hh_tools%/*}" "$cache/ollama/bin"
         print_exports CONTAINERS_CONF OLLAMA_HOST HH_TOOLS_CONTAINER HH_TOOLS_MODEL
     } >"$cache/env"
     env_is_written=1
@@ -115,7 +115,7 @@ say_what_is_running() {
     fi
     if [[ ${sandbox_is_up:-} ]]; then
         printf '\nThe container %s is still running. To remove it:\n  %q sandbox down --container %q\n' \
-            "$container" "$binary" "$container"
+            "$container" "$hh_tools" "$container"
     fi
     pid=$(cat "$cache/ollama.pid" 2>/dev/null) || return 0
     if grep -qsx ollama "/proc/$pid/comm"; then

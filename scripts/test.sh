@@ -27,7 +27,7 @@ stage_lint() {
     tools=$(need_venv test "${python_tools[@]}")
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
-    shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh
+    shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh src/eval/*.sh
     "$tools/ruff" check
     "$tools/ruff" format --check
     "$tools/mypy"

@@ -37,3 +37,24 @@ fn the_image_has_no_entrypoint_and_adds_no_settings() {
     assert_eq!(built["WorkingDir"], "/root");
     assert_eq!(built["Env"], config("HH_TEST_IMAGE")["Env"]);
 }
+
+/// The real builder image needs a registry, so this proves only that the stages are wired together.
+#[test]
+#[ignore = "needs Podman: run scripts/test.sh"]
+fn by_default_the_binary_comes_from_the_builder_stage() {
+    let builder = Container::from_image(&rig("HH_TEST_BUSYBOX_IMAGE"), &[]);
+    podman(&["cp", &rig("HH_TEST_BINARY"), &format!("{}:/ready-made", builder.name)]);
+    builder.write("/bin/apk", "755", "#!/bin/sh\n");
+    let cargo = "#!/bin/sh -e\nls Cargo.lock src/main.rs; mkdir -p target/release; cp /ready-made target/release/hh-tools";
+    builder.write("/bin/cargo", "755", cargo);
+    let [stand_in, built] = ["builder", "built"].map(|role| format!("localhost/{}-{role}", builder.name));
+    podman(&["commit", "--pause=false", &builder.name, &stand_in]);
+
+    let base = format!("--build-arg=BASE={}", rig("HH_TEST_IMAGE"));
+    let choices = [&base, &format!("--build-arg=BUILDER={stand_in}"), "--build-arg=HH_SBX_PKGS="];
+    let build = ["build", "--quiet", "--pull-never", "--network=none", "--tag", &built];
+    podman(&[&build[..], &choices, &[env!("CARGO_MANIFEST_DIR")]].concat());
+    let greeting = podman(&["run", "--rm", "--network=none", &built, "hh-tools"]);
+    podman(&["rmi", "--no-prune", &built, &stand_in]);
+    assert!(greeting.starts_with(HELLO), "{greeting}");
+}
