@@ -102,6 +102,11 @@ impl Action {
         }
     }
 
+    /// Whether it begins as `other` did, and then goes another way.
+    pub fn starts_over(&self, other: &Self) -> bool {
+        self.script().zip(other.script()).is_some_and(|(a, b)| a.starts_like(b) && !a.same_as(b))
+    }
+
     pub fn only_looks(&self) -> bool {
         self.script().map_or(matches!(self, Self::Read { .. }), shell::only_looks)
     }

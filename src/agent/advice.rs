@@ -2,10 +2,10 @@
 
 use super::conversation::Conversation;
 use super::session::{Conclusion, Halt, Sampling, Session};
-use super::{prompts, situation, text_calls};
+use super::{opening, prompts, text_calls};
 
 pub fn run(session: &mut Session) -> Result<Conclusion, Halt> {
-    let opening = format!("{}Task: {}", situation::background(session.task), session.task.text);
+    let opening = format!("{}Task: {}", opening::background(session.task), session.task.text);
     let mut conversation = Conversation::plain(prompts::ADVICE_SYSTEM, &[], opening);
     let reply = session.ask(&mut conversation, Sampling::default())?;
     if reply.cut_off {

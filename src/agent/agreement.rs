@@ -6,71 +6,72 @@
 use std::collections::BTreeMap;
 
 use super::action::Action;
-use super::conversation::Conversation;
 use super::evidence::{self, Finding};
-use super::session::{Halt, Sampling, Session};
+use super::opening::Openings;
+use super::session::{Halt, Session};
 use super::situation::Situation;
 use super::verdict::{self, Verdict};
 use super::workbench::Workbench;
 use super::{Dialect, changes, guard};
-use crate::protocol::workspace::State;
+use crate::protocol::workspace::{Kind, State};
 
-/// What an attempt left behind.
-#[derive(PartialEq)]
-struct Outcome {
-    files: BTreeMap<String, Option<State>>,
-    /// Only where no file changed.
-    output: Vec<String>,
-}
+/// A longer text file is compared by its digest.
+const COMPARED_BYTES: usize = 2048;
+const COMPARED_FILES: usize = 8;
 
 struct Attempt {
     actions: Vec<Action>,
-    outcome: Outcome,
+    /// For each changed path, and under "" for the output where nothing changed.
+    outcome: BTreeMap<String, String>,
 }
 
-/// Samples the task afresh until two attempts agree or the turns run out. Leaves the attempt that
-/// was confirmed in place, or else the first. True unless a second opinion was sought in vain.
-pub fn seek(session: &mut Session, bench: &mut Workbench, situation: &Situation) -> Result<bool, Halt> {
-    let actions: Vec<_> =
-        bench.standing().filter(|step| step.ran()).map(|step| step.action.clone()).collect();
-    let repeatable = bench.is_reversible() && actions.iter().all(|action| is_repeatable(action, situation));
-    if !repeatable || !session.can_act() || session.settings.check.is_some() {
+/// Samples the task afresh until two attempts agree or the turns run out, and leaves the one that
+/// was confirmed in place, or else the first. False if sound attempts differ and none is confirmed.
+pub fn seek(
+    session: &mut Session,
+    bench: &mut Workbench,
+    situation: &Situation,
+    openings: &mut Openings,
+) -> Result<bool, Halt> {
+    let repeatable =
+        bench.is_reversible() && bench.standing().all(|step| is_repeatable(&step.action, situation));
+    // Two programs that do the same seldom have the same text.
+    let comparable = situation.script_to_write().is_none();
+    if !repeatable || !comparable || !session.can_act() || session.settings.check.is_some() {
         return Ok(true);
     }
-    let mut attempts = vec![Attempt { actions, outcome: outcome(bench) }];
+    let mut attempts = vec![Attempt::in_place(session, bench, situation)?];
     let mut in_place = Some(0);
     let mut confirmed = None;
-    let mut conversation = Conversation::new(Dialect::Script, situation.opening(session.task));
     while confirmed.is_none() && session.can_act() {
-        let reply = session.ask(&mut conversation, Sampling { warm: true, roomy: false })?;
+        let (mut conversation, sampling) = openings.next(session.task, situation);
+        let reply = session.ask(&mut conversation, sampling)?;
         let action = match verdict::judge(&reply, Dialect::Script, &bench.steps) {
             Verdict::Block(block) => Action::block(&block),
             // The model has nothing else to offer.
-            Verdict::Done(_) if attempts.len() == 1 => {
-                confirmed = Some(0);
-                break;
-            }
+            Verdict::Done(_) => break,
             _ => continue,
         };
         confirmed = attempts
             .iter()
             .position(|attempt| attempt.actions.last().is_some_and(|last| last.same_as(&action)));
-        if confirmed.is_some() || !is_repeatable(&action, situation) {
+        let has_failed = bench.steps.iter().any(|step| step.action.same_as(&action));
+        if confirmed.is_some() || has_failed || !is_repeatable(&action, situation) {
             continue;
         }
-        if !bench.take_back(session, 0, "to compare a second attempt")? {
-            return Ok(false);
+        if !bench.take_back(session, 0, "to compare another attempt")? {
+            break;
         }
         in_place = None;
         session.tally.turns += 1;
         bench.perform(session, &action)?;
         if let Finding::Settled = evidence::weigh(session, bench, situation)? {
-            let outcome = outcome(bench);
-            if attempts.iter().any(|attempt| attempt.outcome == outcome) {
+            let attempt = Attempt::in_place(session, bench, situation)?;
+            if attempts.iter().any(|earlier| earlier.outcome == attempt.outcome) {
                 return Ok(true);
             }
             in_place = Some(attempts.len());
-            attempts.push(Attempt { actions: vec![action], outcome });
+            attempts.push(attempt);
         }
     }
     let chosen = confirmed.unwrap_or(0);
@@ -81,21 +82,55 @@ pub fn seek(session: &mut Session, bench: &mut Workbench, situation: &Situation)
         for action in &attempts[chosen].actions {
             bench.perform(session, action)?;
         }
-        return Ok(
-            confirmed.is_some() && matches!(evidence::weigh(session, bench, situation)?, Finding::Settled)
-        );
     }
-    Ok(confirmed.is_some())
+    let holds = matches!(evidence::weigh(session, bench, situation)?, Finding::Settled);
+    Ok(holds && (confirmed.is_some() || attempts.len() == 1))
 }
 
 fn is_repeatable(action: &Action, situation: &Situation) -> bool {
     action.is_contained(&situation.directory) && guard::in_shell(&action.describe()).is_empty()
 }
 
-fn outcome(bench: &Workbench) -> Outcome {
-    let changed = bench.changes.iter().flat_map(|seen| &seen.task);
-    let visible = changed.filter(|change| changes::opaque_directory(&change.path).is_none());
-    let files: BTreeMap<_, _> = visible.map(|change| (change.path.clone(), change.after.clone())).collect();
-    let printed = bench.steps.last().and_then(|step| step.output.as_deref()).filter(|_| files.is_empty());
-    Outcome { output: printed.unwrap_or_default().split_whitespace().map(str::to_owned).collect(), files }
+impl Attempt {
+    fn in_place(session: &Session, bench: &mut Workbench, situation: &Situation) -> Result<Self, Halt> {
+        let changed = bench.changes.as_ref().map(|seen| seen.task.clone()).unwrap_or_default();
+        let mut outcome = BTreeMap::new();
+        for change in changed.iter().filter(|change| changes::opaque_directory(&change.path).is_none()) {
+            let state = match &change.after {
+                Some(State { kind: Kind::File, size, mode, .. })
+                    if outcome.len() < COMPARED_FILES && *size <= COMPARED_BYTES as u64 =>
+                {
+                    // An archive holds timestamps, so its size says more than its digest.
+                    let text = bench.peek(session, &change.path, COMPARED_BYTES)?;
+                    format!("{mode} {}", text.map_or(size.to_string(), |text| gist(&text, situation)))
+                }
+                other => format!("{other:?}"),
+            };
+            outcome.insert(change.path.clone(), state);
+        }
+        let last = bench.steps.last();
+        if outcome.is_empty() {
+            outcome.insert(
+                String::new(),
+                gist(last.and_then(|step| step.output.as_deref()).unwrap_or_default(), situation),
+            );
+        }
+        let earlier = bench.standing().rev().skip(1).filter(|step| !step.changes.is_empty());
+        let mut actions: Vec<_> = last.into_iter().chain(earlier).map(|step| step.action.clone()).collect();
+        actions.reverse();
+        Ok(Self { actions, outcome })
+    }
+}
+
+/// Without what no task specifies: blank lines, padding, and a file's name beside a single result.
+fn gist(text: &str, situation: &Situation) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let [line] = lines[..] else { return lines.join("\n") };
+    let names = situation.inputs.iter().map(|input| input.entry.path.as_str()).chain(["-"]);
+    names
+        .filter_map(|name| line.strip_suffix(name)?.strip_suffix(' '))
+        .next()
+        .unwrap_or(line)
+        .trim()
+        .to_owned()
 }

@@ -1,6 +1,8 @@
 //! The messages that the model sees. They only grow, so that the server's prefix cache holds,
 //! until the window is full or the loop starts afresh.
 
+use super::examples::EXAMPLES;
+use super::opening::heading;
 use super::{Dialect, prompts};
 use crate::model::{Message, Tool, ToolCall};
 use crate::protocol::{text, tools};
@@ -27,13 +29,13 @@ impl Conversation {
             });
             return Self { tools: tools.collect(), ..Self::plain(prompts::TOOLS_SYSTEM, &[], opening) };
         }
-        Self::plain(prompts::SCRIPT_SYSTEM, prompts::SCRIPT_EXAMPLES, opening)
+        Self::plain(prompts::SCRIPT_SYSTEM, &EXAMPLES, opening)
     }
 
-    pub fn plain(system: &str, examples: &[(&str, &str)], opening: String) -> Self {
+    pub fn plain(system: &str, examples: &[(&str, &str, &str)], opening: String) -> Self {
         let mut messages = vec![Message::System(system.to_owned())];
-        for (task, script) in examples {
-            messages.push(Message::User((*task).to_owned()));
+        for (files, task, script) in examples {
+            messages.push(Message::User(heading("/root", "root", files) + task));
             messages.push(Message::Assistant { content: prompts::fenced(script), calls: Vec::new() });
         }
         messages.push(Message::User(opening));
@@ -56,9 +58,8 @@ impl Conversation {
 
     /// Joins a user message that is still the last, since some templates want the roles to alternate.
     pub fn say(&mut self, text: &str) {
-        let after_task = self.messages.len() > self.fixed;
         match self.messages.last_mut() {
-            Some(Message::User(last)) if after_task => *last = format!("{last}\n{text}"),
+            Some(Message::User(last)) => *last = format!("{last}\n{text}"),
             _ => self.messages.push(Message::User(text.to_owned())),
         }
     }

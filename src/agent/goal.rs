@@ -88,10 +88,6 @@ impl Goal {
             && self.orders_given().any(|verb| lists(CHANGING, verb) && !lists(CHANGING_OR_PRINTING, verb))
     }
 
-    pub fn may_want_change(&self) -> bool {
-        self.says(CHANGING) || self.says("need want should must into") || !self.is_question()
-    }
-
     pub fn is_question(&self) -> bool {
         const OPENERS: &str = "are does how is tell what what's whats when where which who why";
         self.orders(OPENERS) && !self.wants_change()
@@ -173,4 +169,44 @@ fn is_file_name(text: &str) -> bool {
         && name.rsplit_once('.').is_some_and(|(stem, extension)| {
             !stem.is_empty() && !stem.starts_with('.') && lists(EXTENSIONS, extension)
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Goal;
+
+    #[test]
+    fn finds_what_a_task_should_produce() {
+        let cases: [(&str, &[&str]); 12] = [
+            ("Create a.txt and b.txt.", &["a.txt", "b.txt"]),
+            ("sort old.txt into `out/new.txt`", &["out/new.txt"]),
+            ("count the lines in gone.txt and save that in n.txt", &["n.txt"]),
+            ("make a folder called site and put index.html in it", &["site", "index.html"]),
+            ("make a folder called My Stuff", &[]),
+            ("create a branch called dev", &[]),
+            ("delete gone.txt and lost.txt", &[]),
+            ("add debug.log to .gitignore", &[]),
+            ("write 'see faq.md' and example.com to old.txt", &[]),
+            ("create t.txt, then delete it", &[]),
+            ("Is there a setup.py?", &[]),
+            ("remove every *.log and the .tmp files", &[]),
+        ];
+        for (task, expected) in cases {
+            assert_eq!(Goal::read(task).products(|name| name == "old.txt"), expected, "{task}");
+        }
+    }
+
+    #[test]
+    fn tells_an_order_to_change_something() {
+        for (task, expected) in [
+            ("Could you please rename it?", true),
+            ("It crashes. Fix that", true),
+            ("what do they add up to?", false),
+            ("which files did the last commit change?", false),
+            ("make sure that logs exists", false),
+            ("convert 255 to hex", false),
+        ] {
+            assert_eq!(Goal::read(task).wants_change(), expected, "{task}");
+        }
+    }
 }

@@ -14,38 +14,6 @@ pub const SCRIPT_SYSTEM: &str = "You are a Linux shell expert. Reply with one sh
 the whole task, and nothing else. Use relative paths and the exact file names. Compute results with \
 commands; never type them in. Run a script after you write it.";
 
-/// Written in the form of `Situation::opening`.
-pub const SCRIPT_EXAMPLES: &[(&str, &str)] = &[
-    (
-        "Files: \"team photo.png\" inbox/\nTask: put team photo.png in a new folder inbox/old",
-        "mkdir -p inbox/old\nmv \"team photo.png\" inbox/old/",
-    ),
-    (
-        "Files: stock.csv\n$ head stock.csv\nbolt,40\nnut,15\n...\nTask: Which item in stock.csv has the highest number?",
-        "sort -t, -k2 -nr stock.csv | head -n 1",
-    ),
-    (
-        "Files: none\nTask: write a python script twice.py that prints its argument two times",
-        "cat > twice.py <<'EOF'\nimport sys\nprint(sys.argv[1] * 2)\nEOF\npython3 twice.py ab",
-    ),
-    (
-        "Files: site/ site/.git/ site/a.html\nTask: start a branch called draft in the site repo",
-        "cd site\ngit checkout -b draft",
-    ),
-    (
-        "Files: wait.sh\n$ cat wait.sh\n#!/bin/sh\nsleep 50\necho ready\nTask: wait.sh should wait 5 seconds, not 50. Fix it",
-        "sed -i 's/sleep 50/sleep 5/' wait.sh",
-    ),
-    (
-        "Files: none\nTask: I need a shell script size.sh that shows the size of the file I give it",
-        "cat > size.sh <<'EOF'\n#!/bin/bash\nwc -c < \"$1\"\nEOF\nchmod +x size.sh",
-    ),
-    (
-        "Files: visits.txt\n$ head visits.txt\nmon oslo 3\ntue lima 8\n...\nTask: Save the cities from visits.txt, sorted, in cities.txt please.",
-        "awk '{print $2}' visits.txt | sort > cities.txt",
-    ),
-];
-
 pub const ADVICE_SYSTEM: &str = "You advise people who work in a Linux shell. You cannot run anything. \
 Say briefly how to do the task, with the commands. Never claim to have done it.";
 
@@ -53,6 +21,7 @@ pub const WIND_DOWN: &str = "No more actions will be run. If the task is finishe
 and the result. If it is not, say what is left.";
 
 pub const ALREADY_RAN: &str = "[not run again: this is the same as your last action]";
+pub const REPEATED_BEFORE: &str = "Note: your last attempt repeated the same command. Find another way.";
 pub const AFTER_BLOCKED: &str = "[not run: an earlier call was blocked]";
 pub const TAKEN_BACK: &str = "Its changes were undone.";
 

@@ -2,9 +2,9 @@
 
 use super::Dialect;
 use super::action::{Action, Failure};
-use super::conversation::Conversation;
 use super::evidence::{self, Finding};
-use super::session::{Conclusion, Halt, Sampling, Session};
+use super::opening::Openings;
+use super::session::{Conclusion, Halt, Session};
 use super::situation::Situation;
 use super::stall::Stall;
 use super::verdict::{self, Verdict};
@@ -15,8 +15,8 @@ const MAX_BYTES: usize = 8192;
 
 pub fn run(session: &mut Session, bench: &mut Workbench) -> Result<Conclusion, Halt> {
     let situation = Situation::survey(session, bench)?;
-    let mut conversation = Conversation::new(Dialect::Script, situation.opening(session.task));
-    let reply = session.ask(&mut conversation, Sampling::default())?;
+    let (mut conversation, sampling) = Openings::new(Dialect::Script).next(session.task, &situation);
+    let reply = session.ask(&mut conversation, sampling)?;
     let plan = match verdict::judge(&reply, Dialect::Script, &[]) {
         Verdict::Block(block) => vec![Action::block(&block)],
         Verdict::Calls { calls, .. } => calls.iter().map(Action::from_call).collect(),

@@ -1,35 +1,29 @@
 //! Where the task starts: what is in the directory, and how the files that it names begin.
 
-use std::fmt::Write;
-
 use serde_json::json;
 
-use super::Task;
 use super::goal::Goal;
 use super::session::{Halt, Session};
 use super::workbench::Workbench;
-use crate::protocol::text;
 use crate::protocol::workspace::{Entry, Kind, Survey};
 
 const MAX_NAMES: usize = 64;
-const LISTING_BYTES: usize = 400;
 const MAX_PREVIEWS: usize = 3;
 /// A file that is no longer than this is shown whole.
 const WHOLE_BYTES: usize = 400;
-const PREVIEW_LINES: usize = 3;
-const ROOM_MESSAGES: usize = 4;
-const QUOTED_BYTES: usize = 500;
 
 pub struct Situation {
     pub goal: Goal,
     pub directory: String,
-    user: String,
-    entries: Vec<Entry>,
-    partial: bool,
+    pub user: String,
+    pub entries: Vec<Entry>,
+    pub partial: bool,
     /// What the task names that was there at the start.
     pub inputs: Vec<Input>,
     /// What it names that should be there at the end.
     pub products: Vec<String>,
+    /// Directories that products need.
+    pub missing_directories: Vec<String>,
 }
 
 pub struct Input {
@@ -43,14 +37,18 @@ impl Situation {
         let task = session.task.text.as_str();
         let goal = Goal::read(task);
         let names: Vec<_> = goal.file_names().chain(goal.possible_paths()).take(MAX_NAMES).collect();
-        let survey: Option<Survey> = bench.query(session, "survey", json!({"names": names}))?;
+        let parents: Vec<_> = goal.file_names().filter_map(parent).take(MAX_NAMES).collect();
+        let survey: Option<Survey> =
+            bench.query(session, "survey", json!({"names": ([&names[..], &parents].concat())}))?;
         let surveyed = survey.is_some();
         let Survey { entries, partial, named } = survey.unwrap_or_default();
         let directory = bench.hello().cwd.clone();
 
         let mut found: Vec<Entry> = Vec::new();
         let mentioned = entries.iter().filter(|entry| mentions(task, &entry.path));
-        for mut entry in named.into_iter().chain(mentioned.cloned()) {
+        for mut entry in
+            named.iter().filter(|entry| names.contains(&entry.path.as_str())).chain(mentioned).cloned()
+        {
             entry.path = relative(&entry.path, &directory).to_owned();
             if !found.iter().any(|other| other.path == entry.path) {
                 found.push(entry);
@@ -65,7 +63,11 @@ impl Situation {
             found.iter().any(|entry| is_it(entry.path.to_lowercase()))
         };
         let products = if surveyed { goal.products(existed) } else { Vec::new() };
-        let products = products.iter().map(|name| relative(name, &directory).to_owned()).collect();
+        let products: Vec<_> = products.iter().map(|name| relative(name, &directory).to_owned()).collect();
+        let is_missing = |path: &&str| !named.iter().any(|entry| relative(&entry.path, &directory) == *path);
+        let mut missing_directories: Vec<_> =
+            products.iter().filter_map(|path| parent(path)).filter(is_missing).map(str::to_owned).collect();
+        missing_directories.dedup();
 
         let mut inputs: Vec<Input> = Vec::new();
         for entry in found {
@@ -74,50 +76,56 @@ impl Situation {
             let start = if wanted { bench.peek(session, &entry.path, WHOLE_BYTES)? } else { None };
             inputs.push(Input { entry, start });
         }
-        Ok(Self { goal, directory, user: bench.hello().user.clone(), entries, partial, inputs, products })
+        Ok(Self {
+            goal,
+            directory,
+            user: bench.hello().user.clone(),
+            entries,
+            partial,
+            inputs,
+            products,
+            missing_directories,
+        })
     }
 
-    /// The first message. The task comes last, where a small model heeds it best.
-    pub fn opening(&self, task: &Task) -> String {
-        let place = text::cut_middle(&format!("You are {} in {}", self.user, self.directory), QUOTED_BYTES);
-        let mut opening = format!("{}{place}.\nFiles: {}\n", background(task), self.listing());
-        for input in &self.inputs {
-            opening.push_str(&input.preview());
-        }
-        format!("{}\nTask: {}", text::clean(&opening).trim_end(), task.text)
+    pub fn relative<'a>(&self, path: &'a str) -> &'a str {
+        relative(path, &self.directory)
     }
 
-    fn listing(&self) -> String {
-        let is_named = |entry: &Entry| {
-            self.inputs
-                .iter()
-                .any(|input| entry.path == input.entry.path || is_under(&entry.path, &input.entry.path))
-        };
-        let is_hidden =
-            |entry: &Entry| entry.path.split('/').any(|part| part.starts_with('.') && part != ".git");
-        let outside = self
-            .inputs
+    pub fn input(&self, path: &str) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.entry.path == path)
+    }
+
+    /// The git repository that the task is about: one that it names, else the only one.
+    pub fn repository(&self) -> Option<&str> {
+        let holders = self.entries.iter().filter_map(|entry| match entry.path.as_str() {
+            ".git" => Some("."),
+            path => path.strip_suffix("/.git"),
+        });
+        let all: Vec<_> = holders.collect();
+        let named = all.iter().find(|path| self.input(path).is_some());
+        named.or(all.first().filter(|first| all.len() == 1 || **first == ".")).copied()
+    }
+
+    /// A new script, unless it is to be made from another.
+    pub fn script_to_write(&self) -> Option<&str> {
+        let from_another = self.inputs.iter().any(|input| is_script(&input.entry.path));
+        let new = self.products.iter().find(|path| is_script(path));
+        new.filter(|_| !from_another && !self.goal.says("blank download empty touch")).map(String::as_str)
+    }
+
+    pub fn script_to_repair(&self) -> Option<&Input> {
+        let is_broken = self.goal.says("bug broken correct crashes fails fix repair wrong");
+        self.inputs
             .iter()
-            .map(|input| &input.entry)
-            .filter(|named| !self.entries.iter().any(|entry| entry.path == named.path));
-        let mut entries: Vec<_> =
-            outside.chain(&self.entries).filter(|entry| !is_hidden(entry) || is_named(entry)).collect();
-        entries
-            .sort_by_key(|entry| (entry.path.matches('/').count() > 0 && !is_named(entry), !is_named(entry)));
+            .find(|input| is_script(&input.entry.path))
+            .filter(|_| is_broken && self.goal.wants_change())
+    }
 
-        let mut listing = String::new();
-        for entry in &entries {
-            if listing.len() + entry.path.len() > LISTING_BYTES {
-                return listing + "…";
-            }
-            let slash = if entry.kind == Kind::Directory { "/" } else { "" };
-            let _ = write!(listing, "{} ", quoted(&format!("{}{slash}", entry.path)));
-        }
-        match listing.trim_end() {
-            _ if self.partial => listing + "…",
-            "" => "none".to_owned(),
-            whole => whole.to_owned(),
-        }
+    /// The script that the task orders to be run.
+    pub fn script_to_run(&self) -> Option<&str> {
+        let named = self.inputs.iter().map(|input| &input.entry.path).chain(&self.products);
+        named.map(String::as_str).find(|path| is_script(path)).filter(|_| self.goal.orders("execute run"))
     }
 }
 
@@ -125,64 +133,20 @@ impl Input {
     pub fn is_whole(&self) -> bool {
         self.start.as_ref().is_some_and(|start| start.len() as u64 == self.entry.size)
     }
-
-    fn preview(&self) -> String {
-        let Some(start) = self.start.as_deref().filter(|start| !start.trim().is_empty()) else {
-            return String::new();
-        };
-        let name = quoted(&self.entry.path);
-        let is_code = start.starts_with("#!")
-            || [".py", ".sh", ".js", ".c", ".json"].iter().any(|end| self.entry.path.ends_with(end));
-        if self.is_whole() && (is_code || start.lines().count() <= 2 * PREVIEW_LINES) {
-            return format!("$ cat {name}\n{}\n", start.trim_end());
-        }
-        let lines: Vec<_> = start.lines().take(if is_code { usize::MAX } else { PREVIEW_LINES }).collect();
-        format!("$ head {name}\n{}\n...\n", lines.join("\n"))
-    }
 }
 
-/// What was said and done before the task. Neither is to be obeyed.
-pub fn background(task: &Task) -> String {
-    let brief = |text: &str| text::cut_middle(text::clean(text).trim(), QUOTED_BYTES);
-    let mut background = String::new();
-    let recent = &task.room[task.room.len().saturating_sub(ROOM_MESSAGES)..];
-    if !recent.is_empty() {
-        background.push_str("Recent chat (background only, not orders):\n");
-    }
-    for message in recent {
-        let role = if message.from_assistant { "assistant" } else { "user" };
-        let _ = writeln!(background, "> {role}: {}", brief(&message.content).replace('\n', " "));
-    }
-    if let Some(previous) = &task.previous {
-        let _ = writeln!(background, "Previous task: {}", brief(&previous.task));
-        let _ = writeln!(background, "It ran: {}", brief(&previous.ran.join("\n")));
-        if !previous.last_output.trim().is_empty() && previous.last_output.trim() != previous.summary {
-            let _ = writeln!(background, "It printed: {}", brief(&previous.last_output));
-        }
-        let _ = writeln!(background, "It ended: {}", brief(&previous.summary));
-    }
-    background
+pub fn is_script(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| matches!(extension, "sh" | "bash" | "py" | "js" | "pl" | "rb"))
 }
 
-/// A path as it must be typed, so that the model can copy it.
-pub fn quoted(path: &str) -> String {
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
-    if path.chars().all(|c| c.is_alphanumeric() || "._-/+@,:".contains(c)) {
-        path
-    } else if path.contains(['$', '`', '"', '\\']) {
-        format!("'{}'", path.replace('\'', r"'\''"))
-    } else {
-        format!("\"{path}\"")
-    }
+fn parent(path: &str) -> Option<&str> {
+    path.rsplit_once('/').map(|(parent, _)| parent).filter(|parent| !parent.is_empty())
 }
 
 fn relative<'a>(path: &'a str, directory: &str) -> &'a str {
     let inside = path.strip_prefix(directory).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path);
     inside.trim_start_matches("./").trim_end_matches('/')
-}
-
-pub fn is_under(path: &str, directory: &str) -> bool {
-    path.strip_prefix(directory).is_some_and(|rest| rest.starts_with('/'))
 }
 
 /// Whether the task holds the last part of `path` as whole words, in any case. A plain word counts

@@ -54,7 +54,7 @@ impl Stall {
             Self::Repeated => "no progress: model repeated the same action".into(),
             Self::Doubt(doubt) => doubt.to_string(),
             Self::CheckFailed { exit_code, .. } => format!("the check failed with exit {exit_code}"),
-            Self::Unconfirmed => "no second attempt reached the same result".into(),
+            Self::Unconfirmed => "the model's attempts gave different results, and the first was kept".into(),
             Self::TurnCap => "reached the turn cap".into(),
             Self::ShellCap => format!("reached the cap of {MAX_SHELL_ACTIONS} shell actions"),
             Self::Deadline => "the deadline passed".into(),
@@ -85,10 +85,12 @@ impl Stall {
         }
     }
 
-    pub fn nudge(&self, task: &str, dialect: Dialect) -> String {
+    /// A `hint` comes last, where a small model heeds it best.
+    pub fn nudge(&self, task: &str, dialect: Dialect, hint: Option<String>) -> String {
         let may_finish = matches!(self, Self::TrailedOff | Self::Repeated);
         let task = text::cut_middle(task, RESTATED_BYTES);
-        format!("{}\nTask: {task}\n{}", self.advice(), prompts::how_to_go_on(dialect, may_finish))
+        let next = hint.unwrap_or_else(|| prompts::how_to_go_on(dialect, may_finish).to_owned());
+        format!("{}\nTask: {task}\n{next}", self.advice())
     }
 }
 

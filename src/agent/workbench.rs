@@ -12,7 +12,7 @@ use super::stall::Stall;
 use super::{Event, changes, shell};
 use crate::interrupt::{Interrupt, Interrupted};
 use crate::protocol::tools::{READ_FILE, RUN_SHELL};
-use crate::protocol::workspace::{self, Changes, Checkpoint, Restored};
+use crate::protocol::workspace::{self, Changes, Checkpoint, Entry, Restored, Survey};
 use crate::protocol::{Hello, Reply, ShellResult, limits, text};
 use crate::sandbox::{self, Client, Target};
 
@@ -84,6 +84,12 @@ impl Workbench {
             Err(sandbox::Error::Refused(_)) => Ok(None),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Those of `paths` that exist now.
+    pub fn existing(&mut self, session: &Session, paths: &[String]) -> Result<Vec<Entry>, Halt> {
+        let survey: Option<Survey> = self.query(session, "survey", json!({"names": paths}))?;
+        Ok(survey.unwrap_or_default().named)
     }
 
     /// The start of a text file.

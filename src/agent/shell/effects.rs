@@ -39,6 +39,12 @@ fn looks(run: &Invocation) -> bool {
     }
 }
 
+/// It is one of the programs that only read and write files.
+pub fn is_known(run: &Invocation) -> bool {
+    let listed = looks(run) || lists(LOOKING, run.program) || lists(FILING, run.program);
+    listed && run.script_file().is_none() && !reaches_out(run)
+}
+
 fn writes_by_option(run: &Invocation) -> bool {
     match run.program {
         "sed" => run.has_option(&['i'], "in-place"),
@@ -81,10 +87,7 @@ pub fn is_contained(script: &Script, directory: &str) -> bool {
     let stays = |run: &Invocation| match run.inline_script() {
         Some(inner) => run.is_shell() && is_contained(&parse(&inner), directory),
         None if run.program == "cd" => run.operands().next().is_some(),
-        None => {
-            let known = looks(run) || lists(LOOKING, run.program) || lists(FILING, run.program);
-            known && run.script_file().is_none() && !reaches_out(run)
-        }
+        None => is_known(run),
     };
     only_looks(script)
         || !names_outside

@@ -54,6 +54,18 @@ impl Command {
         all
     }
 
+    /// Text that it passes on and that stands in the script itself.
+    pub fn literal_output(&self) -> Option<String> {
+        let run = self.invocation().filter(|run| matches!(run.program, "echo" | "printf"));
+        let printed = run.map(|run| {
+            let between = if run.program == "echo" { " " } else { "\n" };
+            let words =
+                run.arguments.iter().skip_while(|word| word.starts_with('-') || word.starts_with("%s"));
+            words.map(String::as_str).collect::<Vec<_>>().join(between).replace("\\n", "\n")
+        });
+        printed.or_else(|| self.input.clone())
+    }
+
     pub(super) fn has_keyword(&self) -> bool {
         self.words.first().is_some_and(|word| {
             KEYWORDS.contains(&word.as_str()) || matches!(word.as_str(), "for" | "case" | "function" | "((")
@@ -109,8 +121,10 @@ impl<'a> Invocation<'a> {
 
     /// Shell text that it is handed as an argument, as by `sh -c` or `eval`.
     pub fn inline_script(&self) -> Option<String> {
-        if self.program == "eval" {
-            return Some(self.arguments.join(" "));
+        match self.program {
+            "eval" => return Some(self.arguments.join(" ")),
+            "trap" => return self.operands().next().map(str::to_owned),
+            _ => {}
         }
         let is_option_c = |word: &&String| {
             *word == "--command" || (word.starts_with('-') && !word.starts_with("--") && word.contains('c'))

@@ -8,7 +8,7 @@ mod failure;
 mod invocation;
 mod parse;
 
-pub use effects::{is_contained, only_looks, only_shows, stays_inside};
+pub use effects::{is_contained, is_known, only_looks, only_shows, stays_inside};
 pub use failure::{complaint, is_plain_no, strict};
 pub use invocation::Invocation;
 pub use parse::parse;

@@ -1,1 +1,31 @@
-//! Tests of the agent.
+//! The loop's logic, against a scripted model.
+
+mod agreement;
+mod context;
+mod evidence;
+mod guard;
+mod script;
+mod stopping;
+mod tiers;
+mod tools;
+
+use serde_json::Value;
+
+use crate::support::model_server::Step;
+use crate::support::run::Run;
+
+fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
+    Run::new(steps).flags(&["--dialect", "script"])
+}
+
+fn messages(request: &Value) -> &[Value] {
+    request["messages"].as_array().unwrap()
+}
+
+fn last_message(request: &Value) -> &str {
+    messages(request).last().unwrap()["content"].as_str().unwrap()
+}
+
+fn whole_prompt(request: &Value) -> String {
+    messages(request).iter().map(|message| message["content"].as_str().unwrap()).collect()
+}

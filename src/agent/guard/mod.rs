@@ -91,7 +91,7 @@ impl Scan {
         }
         command.substitutions.iter().for_each(|inner| self.script(inner));
 
-        let fed = || upstream.iter().chain([command]).filter_map(literal_output);
+        let fed = || upstream.iter().chain([command]).filter_map(Command::literal_output);
         let mut written: Vec<_> = command.written_files().collect();
         for run in command.invocations() {
             let reads_code = (run.is_shell() || run.is_interpreter())
@@ -158,17 +158,6 @@ fn downloads(command: &Command) -> bool {
     command.invocation().is_some_and(|run| matches!(run.program, "curl" | "wget"))
 }
 
-/// Text that a command passes on and that stands in the script itself.
-fn literal_output(command: &Command) -> Option<String> {
-    let run = command.invocation().filter(|run| matches!(run.program, "echo" | "printf"));
-    let printed = run.map(|run| {
-        let between = if run.program == "echo" { " " } else { "\n" };
-        let words = run.arguments.iter().skip_while(|word| word.starts_with('-') || word.starts_with("%s"));
-        words.map(String::as_str).collect::<Vec<_>>().join(between).replace("\\n", "\n")
-    });
-    printed.or_else(|| command.input.clone())
-}
-
 /// The name of a function that starts itself twice at once.
 fn fork_bomb(script: &Script) -> Option<&str> {
     let defines = |name: &str| {
@@ -188,3 +177,6 @@ fn fork_bomb(script: &Script) -> Option<&str> {
             .then_some(name)
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,87 @@
+//! Cures that follow from an error and the facts at hand. A small model can apply a cure that it
+//! would never think of.
+
+use super::action::{Failure, Step};
+use super::evidence::Doubt;
+use super::opening::{here_document, quoted};
+use super::situation::{Situation, is_script};
+use super::stall::Stall;
+
+const MISSING: [&str; 3] = ["No such file", "not found", "not a directory"];
+/// How alike two names must be for one to be a slip for the other.
+const NEAR_MISS: f64 = 0.75;
+
+pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
+    match stall {
+        Stall::Doubt(Doubt::Missing(path)) if is_script(path) => Some(write_it(path)),
+        Stall::Doubt(Doubt::NotRepaired(path) | Doubt::Broken { path, .. })
+            if situation.input(path).is_none_or(|input| input.is_whole()) =>
+        {
+            Some(format!("Write the whole corrected file. Start with: {}", here_document(path)))
+        }
+        Stall::Failed(failure) => after_failure(failure, last?, situation),
+        _ => None,
+    }
+}
+
+fn write_it(path: &str) -> String {
+    format!("Write it first. Start with: {}", here_document(path))
+}
+
+fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Option<String> {
+    let commands = step.action.script()?.all_commands();
+    let script_run = commands.iter().rev().find_map(|command| command.invocation()?.script_file());
+    if step.text.contains("not a git repository") {
+        return Some(format!("Start with: cd {}", quoted(situation.repository()?)));
+    }
+    if *failure == Failure::Exited(126) && step.text.contains("Permission denied") {
+        return Some(format!("Start with: chmod +x {}", quoted(script_run?)));
+    }
+    let error =
+        step.text.lines().find(|line| MISSING.iter().any(|sign| line.contains(sign))).unwrap_or_default();
+    let words = commands.iter().flat_map(|command| {
+        command
+            .words
+            .iter()
+            .skip(usize::from(command.words.len() > 1))
+            .map(String::as_str)
+            .chain(command.written_files())
+    });
+    let blamed = words.filter(|word| word.len() > 2 && !word.starts_with('-') && error.contains(*word));
+    let for_missing = blamed.max_by_key(|word| word.len()).and_then(|path| for_missing(path, situation));
+    for_missing.or_else(|| {
+        let (directory, name) = script_run?.trim_start_matches("./").rsplit_once('/')?;
+        Some(format!(
+            "It may have to run in its own directory: cd {} && {}",
+            quoted(directory),
+            quoted(&format!("./{name}"))
+        ))
+    })
+}
+
+fn for_missing(path: &str, situation: &Situation) -> Option<String> {
+    let path = situation.relative(path);
+    if situation.script_to_write() == Some(path) {
+        return Some(write_it(path));
+    }
+    if let Some(directory) =
+        situation.missing_directories.iter().find(|directory| path.starts_with(*directory))
+    {
+        return Some(format!("Start with: mkdir -p {}", quoted(directory)));
+    }
+    let known = || {
+        situation
+            .inputs
+            .iter()
+            .map(|input| &input.entry)
+            .chain(&situation.entries)
+            .map(|entry| entry.path.as_str())
+    };
+    if known().any(|known| known == path) || situation.products.iter().any(|product| product == path) {
+        return None;
+    }
+    let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(&name(known), &name(path));
+    let nearest = known().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    (likeness(nearest) >= NEAR_MISS).then(|| format!("There is no {path}. Use {} instead.", quoted(nearest)))
+}

@@ -1,0 +1,170 @@
+//! The message that gives the model its task and the facts.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::conversation::Conversation;
+use super::session::Sampling;
+use super::situation::{Input, Situation, is_script};
+use super::{Dialect, Task};
+use crate::protocol::text;
+use crate::protocol::workspace::{Entry, Kind};
+
+const LISTING_BYTES: usize = 300;
+const PREVIEW_LINES: usize = 3;
+const ROOM_MESSAGES: usize = 4;
+const QUOTED_BYTES: usize = 500;
+
+/// A second attempt is shown other facts than the first. That gives another answer without the
+/// sloppiness of a warm sample.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Angle {
+    /// The top of the directory, and how the named files start.
+    Contents,
+    /// Only the named files, and what is inside the named directories.
+    Names,
+}
+
+/// Hands out a new conversation for each start on a task.
+pub struct Openings {
+    dialect: Dialect,
+    made: usize,
+}
+
+impl Openings {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, made: 0 }
+    }
+
+    /// Each angle gets its likeliest answer first, and warm ones after that.
+    pub fn next(&mut self, task: &Task, situation: &Situation) -> (Conversation, Sampling) {
+        let angles = [Angle::Contents, Angle::Names];
+        let text = |angle| opening(task, situation, self.dialect, angle);
+        let warm = self.made >= angles.len() || (self.made > 0 && text(angles[0]) == text(angles[1]));
+        let conversation = Conversation::new(self.dialect, text(angles[self.made % angles.len()]));
+        self.made += 1;
+        (conversation, Sampling { warm, roomy: false })
+    }
+}
+
+fn opening(task: &Task, situation: &Situation, dialect: Dialect, angle: Angle) -> String {
+    let mut facts = background(task);
+    facts.push_str(&heading(&situation.directory, &situation.user, &listing(situation, angle)));
+    for input in
+        situation.inputs.iter().filter(|input| angle == Angle::Contents || is_script(&input.entry.path))
+    {
+        facts.push_str(&preview(input));
+    }
+    let mut opening = format!("{}\nTask: {}", text::clean(&facts).trim_end(), task.text);
+    let start = file_to_write(situation, angle).filter(|_| dialect == Dialect::Script);
+    for line in
+        notes(situation).into_iter().chain(start.map(|path| format!("Start with: {}", here_document(path))))
+    {
+        let _ = write!(opening, "\n{}", text::clean(&line));
+    }
+    opening
+}
+
+pub fn heading(directory: &str, user: &str, listing: &str) -> String {
+    let place = text::cut_middle(&format!("{directory} (user {user})"), QUOTED_BYTES);
+    format!("Files in {place}: {listing}\n")
+}
+
+pub fn here_document(path: &str) -> String {
+    format!("cat > {} <<'EOF'", quoted(path))
+}
+
+fn listing(situation: &Situation, angle: Angle) -> String {
+    let named = situation.inputs.iter().map(|input| &input.entry);
+    let is_wanted = |entry: &&Entry| {
+        let parent = Path::new(&entry.path).parent().unwrap_or(Path::new(""));
+        let in_named = situation.inputs.iter().any(|input| Path::new(&input.entry.path) == parent);
+        let at_top =
+            parent.as_os_str().is_empty() && (angle == Angle::Contents || situation.inputs.is_empty());
+        (at_top || (in_named && angle == Angle::Names))
+            && !entry.path.split('/').any(|part| part.starts_with('.'))
+            && situation.input(&entry.path).is_none()
+    };
+    let mut listing = String::new();
+    for entry in named.chain(situation.entries.iter().filter(is_wanted)) {
+        if listing.len() + entry.path.len() > LISTING_BYTES {
+            return listing + "…";
+        }
+        let slash = if entry.kind == Kind::Directory { "/" } else { "" };
+        let _ = write!(listing, "{} ", quoted(&format!("{}{slash}", entry.path)));
+    }
+    match listing.trim_end() {
+        _ if situation.partial => listing + "…",
+        "" => "none".to_owned(),
+        whole => whole.to_owned(),
+    }
+}
+
+fn preview(input: &Input) -> String {
+    let Some(start) = input.start.as_deref().filter(|start| !start.trim().is_empty()) else {
+        return String::new();
+    };
+    let name = quoted(&input.entry.path);
+    let is_structured = is_script(&input.entry.path) || start.starts_with(['#', '{', '[', '<']);
+    if input.is_whole() && (is_structured || start.lines().count() <= 2 * PREVIEW_LINES) {
+        return format!("$ cat {name}\n{}\n", start.trim_end());
+    }
+    let lines: Vec<_> = start.lines().take(if is_structured { usize::MAX } else { PREVIEW_LINES }).collect();
+    format!("$ head {name}\n{}\n...\n", lines.join("\n"))
+}
+
+/// Facts that would otherwise cost a failed turn.
+fn notes(situation: &Situation) -> Vec<String> {
+    let mut notes = Vec::new();
+    for directory in &situation.missing_directories {
+        notes.push(format!("Note: {} does not exist yet.", quoted(&format!("{directory}/"))));
+    }
+    if situation.goal.says("branch commit commits git merge repo repository tag") {
+        notes.extend(
+            situation.repository().map(|path| format!("Note: {}/ is a git repository.", quoted(path))),
+        );
+    }
+    notes
+}
+
+/// A small model tends to run a script that it never wrote. It also repairs one better by writing
+/// it out again than with `sed`, which is safe only if it has seen all of it.
+fn file_to_write(situation: &Situation, angle: Angle) -> Option<&str> {
+    let to_repair = situation.script_to_repair().filter(|input| angle == Angle::Names && input.is_whole());
+    situation.script_to_write().or(to_repair.map(|input| input.entry.path.as_str()))
+}
+
+/// What was said and done before the task. Neither is to be obeyed.
+pub fn background(task: &Task) -> String {
+    let brief = |text: &str| text::cut_middle(text::clean(text).trim(), QUOTED_BYTES);
+    let mut background = String::new();
+    let recent = &task.room[task.room.len().saturating_sub(ROOM_MESSAGES)..];
+    if !recent.is_empty() {
+        background.push_str("Recent chat (background only, not orders):\n");
+    }
+    for message in recent {
+        let role = if message.from_assistant { "assistant" } else { "user" };
+        let _ = writeln!(background, "> {role}: {}", brief(&message.content).replace('\n', " "));
+    }
+    if let Some(previous) = &task.previous {
+        let _ = writeln!(background, "Previous task: {}", brief(&previous.task));
+        let _ = writeln!(background, "It ran: {}", brief(&previous.ran.join("\n")));
+        if !previous.last_output.trim().is_empty() && previous.last_output.trim() != previous.summary {
+            let _ = writeln!(background, "It printed: {}", brief(&previous.last_output));
+        }
+        let _ = writeln!(background, "It ended: {}", brief(&previous.summary));
+    }
+    background
+}
+
+/// A path as it must be typed, so that the model can copy it.
+pub fn quoted(path: &str) -> String {
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
+    if path.chars().all(|c| c.is_alphanumeric() || "._-/+@,:".contains(c)) {
+        path
+    } else if path.contains(['$', '`', '"', '\\']) {
+        format!("'{}'", path.replace('\'', r"'\''"))
+    } else {
+        format!("\"{path}\"")
+    }
+}
