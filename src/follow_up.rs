@@ -1,10 +1,8 @@
 //! `--continue`: a small private record of the last task in each sandbox.
 
-use std::env;
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -13,7 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::agent::{Ending, Recap, Status};
 use crate::protocol::text::cut_middle;
 use crate::sandbox::Target;
+use crate::state;
 
+const DIRECTORY: &str = "last-task";
 const FORMAT: u32 = 1;
 const MAX_FIELD_BYTES: usize = 4096;
 const MAX_ACTIONS: usize = 20;
@@ -27,7 +27,7 @@ struct Record<T> {
 
 /// The error says why there is nothing to go on from.
 pub fn load(target: &Target) -> Result<Recap> {
-    let path = directory()?.join(file_name(target));
+    let path = state::directory(DIRECTORY)?.join(file_name(target));
     let mut bytes = Vec::new();
     match File::open(&path).and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -61,7 +61,7 @@ pub fn save(target: &Target, task: &str, ending: &Ending) -> Result<()> {
         summary: brief(&ending.summary),
         last_output: brief(&ending.last_output),
     };
-    let directory = directory()?;
+    let directory = state::directory(DIRECTORY)?;
     let write = || -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&directory)?;
         // A temporary file starts out readable by its owner alone.
@@ -71,12 +71,6 @@ pub fn save(target: &Target, task: &str, ending: &Ending) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write in {}", directory.display()))
-}
-
-fn directory() -> Result<PathBuf> {
-    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = state.or_else(|| Some(env::home_dir()?.join(".local/state")));
-    Ok(state.context("neither XDG_STATE_HOME nor HOME is set")?.join("hh-tools/last-task"))
 }
 
 /// On this machine, each directory counts as a sandbox of its own.

@@ -12,6 +12,7 @@ mod model;
 mod protocol;
 mod sandbox;
 mod settings;
+mod state;
 mod view;
 
 fn main() -> std::process::ExitCode {

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::lists;
+
 /// Extensions that make a word a file name. `example.com` and `os.path` must not pass for one.
 const EXTENSIONS: &str = "b64 bak bash bin bz2 c cfg conf cpp crt css csv db diff enc env go gz h hex html ini java \
     jpeg jpg js json jsonl key list log lst md md5 out patch pcap pdf pem php pl png py rb rs sh sha256 sql sum \
@@ -37,10 +39,6 @@ struct Token {
 #[derive(Debug)]
 pub struct Goal {
     tokens: Vec<Token>,
-}
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 impl Goal {

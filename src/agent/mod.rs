@@ -52,6 +52,11 @@ macro_rules! pattern {
 }
 use pattern;
 
+/// Whether `word` is among the words of `list`. Long lists read better as text than as arrays.
+fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
 /// Does one task. Emits one `Start` first and one `Final` last, whatever happens.
 pub fn run(
     task: &Task,

@@ -15,7 +15,7 @@ use signal_hook::iterator::Signals;
 use super::{Failure, Outcome};
 use crate::eval::{self, Plan, Report, Results, Set, Suite, Variant, Venue};
 use crate::interrupt::Interrupt;
-use crate::sandbox::Engine;
+use crate::sandbox::{Engine, container};
 use crate::settings::{Resolved, RunArgs};
 
 /// Flags of `run` that have no meaning here, and why.
@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     only: Vec<String>,
     /// The image of the tasks' containers
-    #[arg(long, default_value = "localhost/hh-tools")]
+    #[arg(long, default_value = container::OUR_IMAGE)]
     image: String,
     /// Use no model: prove that each check fails at first, and passes after its reference solution
     #[arg(long, conflicts_with_all = ["compare", "results", "transcripts"])]
@@ -173,9 +173,7 @@ fn first_line(error: clap::Error) -> anyhow::Error {
 }
 
 fn new_results_path() -> Result<PathBuf> {
-    let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = state.or_else(|| Some(env::home_dir()?.join(".local/state")));
-    let directory = state.context("there is no home directory; pass --results FILE")?.join("hh-tools/eval");
+    let directory = crate::state::directory("eval").context("pass --results FILE")?;
     fs::create_dir_all(&directory)
         .with_context(|| format!("cannot make {}; pass --results FILE", directory.display()))?;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();

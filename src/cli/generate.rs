@@ -45,7 +45,9 @@ pub(super) fn run(args: Args) -> Outcome {
             let script = String::from_utf8_lossy(&script).replace("hh__subcmd__tools", "hh__tools");
             io::stdout().write_all(script.as_bytes())?;
         }
-        What::Man { directory: None } => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
+        What::Man { directory: None } => {
+            clap_mangen::Man::new(Cli::command().disable_help_subcommand(true)).render(&mut io::stdout())?
+        }
         What::Man { directory: Some(directory) } => fs::create_dir_all(&directory)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &directory))
             .with_context(|| format!("cannot write man pages to {}", directory.display()))

@@ -32,8 +32,6 @@ use crate::protocol::request::{Call, Request, excerpt};
 use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
 use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError, limits};
 
-const FEATURES: [&str; 5] = ["cancel", "stream", "kill_jobs", "show", protocol::workspace::FEATURE];
-
 /// Owns the process's children and signal handling, so a process has only one.
 pub struct Executor {
     user: User,
@@ -77,7 +75,7 @@ impl Executor {
             hello: "hh-tools".to_owned(),
             protocol: protocol::VERSION,
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            features: FEATURES.map(str::to_owned).into(),
+            features: protocol::FEATURES.map(str::to_owned).into(),
             user: self.user.name.clone(),
             cwd: self.directory.default().display().to_string(),
             shell: self.shell.program().display().to_string(),

@@ -11,7 +11,7 @@ use super::Done;
 use super::arguments::Arguments;
 use super::files::describe;
 use super::processes::{self, Process};
-use crate::protocol::text::clean;
+use crate::protocol::text::printable;
 use crate::protocol::{ErrorCode, ToolError};
 
 const CONSOLE_MAJOR: u32 = 4;
@@ -46,7 +46,7 @@ impl Screen {
     pub fn show(&mut self, mut arguments: Arguments) -> Result<Done, ToolError> {
         arguments.only(&["text"])?;
         let text = arguments.string("text")?;
-        let text = clean(&arguments.required("text", text)?);
+        let text = printable(&arguments.required("text", text)?);
         if self.terminal.is_none() {
             return Err(ToolError::new(ErrorCode::NotFound, "no terminal was chosen; send show_on first"));
         }
@@ -61,7 +61,7 @@ impl Screen {
         if self.terminal.is_some() {
             // A progress line replaces its previous state instead of piling up behind it.
             let redraws = self.is_mid_line && raw.lines().next().is_some_and(|line| line.contains('\r'));
-            self.put(&[if redraws { "\r" } else { "" }, &clean(raw)].concat());
+            self.put(&[if redraws { "\r" } else { "" }, &printable(raw)].concat());
         }
     }
 

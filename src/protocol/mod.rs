@@ -12,3 +12,5 @@ pub use reply::{ErrorCode, Hello, Reply, ToolError};
 pub use shell::{Background, ShellResult};
 
 pub const VERSION: u32 = 1;
+/// What this release adds to the three tools.
+pub const FEATURES: [&str; 5] = ["cancel", "stream", "kill_jobs", "show", workspace::FEATURE];

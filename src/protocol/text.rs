@@ -1,4 +1,4 @@
-//! Makes what programs print fit for a model to read.
+//! Makes what programs print fit for a model or a person to read.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -41,6 +41,19 @@ pub fn clean(raw: &str) -> String {
         cleaned.push(shown);
     }
     cleaned
+}
+
+/// Controls, and the invisible characters that reorder or break a line.
+pub fn is_hazard(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For a terminal: [`clean`], and with no hazard left but newline and tab.
+pub fn printable(text: &str) -> String {
+    let mut text = clean(text);
+    text.retain(|character| !is_hazard(character) || matches!(character, '\n' | '\t'));
+    text
 }
 
 /// Never passes a newline, so that a broken sequence costs one line at most.

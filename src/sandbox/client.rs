@@ -19,9 +19,8 @@ use crate::interrupt::{Interrupt, Interrupted};
 use crate::protocol::limits::{DEFAULT_TIMEOUT_SECONDS, LONGEST_TIMEOUT_SECONDS, TEXT_BYTES};
 use crate::protocol::text::{clean, cut_middle};
 use crate::protocol::tools::RUN_SHELL;
-use crate::protocol::{ErrorCode, Hello, Reply, ToolError};
+use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
 
-const WANTED_FEATURES: [&str; 5] = ["cancel", "stream", "kill_jobs", "show", "workspace"];
 const OTHER_CALL_TIME: Duration = Duration::from_secs(20);
 /// How much longer than its time a call may take.
 const GRACE: Duration = Duration::from_secs(10);
@@ -103,7 +102,7 @@ impl Client {
     }
 
     fn missing_features(&self) -> Vec<&'static str> {
-        WANTED_FEATURES.into_iter().filter(|feature| !self.has_feature(feature)).collect()
+        protocol::FEATURES.into_iter().filter(|feature| !self.has_feature(feature)).collect()
     }
 
     /// Makes one call. An interruption cancels it, and leaves the client usable.

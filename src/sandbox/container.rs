@@ -12,7 +12,7 @@ use super::{Client, Engine, Error, Target};
 use crate::interrupt::Interrupt;
 
 pub const DEFAULT_NAME: &str = "hack-house";
-const OUR_IMAGE: &str = "localhost/hh-tools";
+pub const OUR_IMAGE: &str = "localhost/hh-tools";
 const KALI_IMAGE: &str = "docker.io/kalilinux/kali-rolling";
 /// Marks the containers that `up` made.
 const LABEL: &str = "hh-tools.started";
@@ -113,6 +113,11 @@ fn find_image(spec: &Spec, notice: &mut dyn FnMut(String)) -> Result<String, Err
         None => KALI_IMAGE,
     };
     if inspect(engine, "image", image)?.is_none() {
+        if image.starts_with("localhost/") {
+            return Err(Error::Failed(format!(
+                "there is no image {image}; build it with scripts/quickstart.sh or `{engine} build -t {image} .`, or give --image another"
+            )));
+        }
         notice(format!("pulling {image}"));
         // This can take minutes, so the engine shows its own progress.
         let mut pull = Command::new(engine.name());

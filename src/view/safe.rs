@@ -1,20 +1,6 @@
 //! Text from a model or a sandbox, made unable to steer a terminal.
 
-use crate::protocol::text::clean;
-
-/// Controls, and the invisible characters that reorder or break a line.
-pub fn is_hazard(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// For prose and output: escape sequences and hazards go, newlines and tabs stay.
-pub fn printable(text: &str) -> String {
-    clean(text)
-        .chars()
-        .filter(|&character| !is_hazard(character) || matches!(character, '\n' | '\t'))
-        .collect()
-}
+pub use crate::protocol::text::{is_hazard, printable};
 
 /// For a line of a command or a file's name, where dropping something would mislead: each hazard
 /// is spelled out.

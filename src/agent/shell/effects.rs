@@ -1,6 +1,7 @@
 //! How far a script's effects can reach. A program that is not known here can do anything.
 
 use super::{Command, Invocation, Script, Separator, parse};
+use crate::agent::lists;
 
 /// Programs that change nothing, short of the options that `writes_by_option` knows.
 const LOOKING: &str = "[ [[ (( : awk base32 base64 basename bc cat cd cksum cmp column comm command cut \
@@ -12,10 +13,6 @@ const LOOKING: &str = "[ [[ (( : awk base32 base64 basename bc cat cd cksum cmp 
 const FILING: &str = "break bunzip2 bzip2 case chmod continue cp dos2unix esac exit export gunzip gzip ln \
     local mkdir mv rename rm rmdir set shopt split tar tee touch truncate unlink unxz unzip xz zip";
 const GIT_LOOKING: &str = "blame diff grep log ls-files rev-list rev-parse shortlog show status";
-
-fn lists(list: &str, name: &str) -> bool {
-    list.split(' ').any(|listed| listed == name)
-}
 
 /// It changes nothing, so that running it again is harmless.
 pub fn only_looks(script: &Script) -> bool {

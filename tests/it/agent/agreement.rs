@@ -1,1 +1,59 @@
-//! x
+//! Done when two attempts reach the same state, and nothing happens twice.
+
+use super::scripted;
+use crate::support::model_server::Step;
+use crate::support::run::Ran;
+
+fn attempts(blocks: &[&str]) -> Ran {
+    let run = scripted(blocks.iter().map(|block| Step::script(block)));
+    run.flags(&["--max-turns", &blocks.len().to_string()]).file("log", "old\n").task("go")
+}
+
+#[test]
+fn the_same_block_again_confirms_without_running() {
+    let ran = attempts(&["echo a >> log", "echo  a >>log", "echo b >> log"]);
+    assert_eq!((ran.status(), ran.read("log").as_str()), ("done", "old\na\n"));
+    assert_eq!((ran.requests.len(), ran.all("action").len()), (2, 1));
+}
+
+#[test]
+fn another_block_with_the_same_effect_confirms() {
+    let ran = attempts(&["echo a >> log", "printf 'a\\n' >> log", "echo b >> log"]);
+    assert_eq!((ran.status(), ran.read("log").as_str(), ran.requests.len()), ("done", "old\na\n", 2));
+    assert!(ran.has_notice("took back log"));
+}
+
+#[test]
+fn a_third_attempt_decides_between_two() {
+    for (third, kept) in [("echo a >> log", "old\na\n"), ("echo b >> log", "old\nb\n")] {
+        let ran = attempts(&["echo a >> log", "echo b >> log", third]);
+        assert_eq!((ran.status(), ran.read("log").as_str()), ("done", kept));
+    }
+}
+
+#[test]
+fn attempts_that_never_agree_end_incomplete_with_the_first_in_place() {
+    let ran = attempts(&["echo a >> log", "echo b >> log", "echo c >> log"]);
+    assert_eq!((ran.status(), ran.read("log").as_str()), ("incomplete", "old\na\n"));
+    assert!(ran.summary().contains("different results"), "{}", ran.summary());
+}
+
+#[test]
+fn a_second_attempt_that_fails_leaves_no_trace() {
+    let ran = attempts(&["echo a >> log", "touch stray; false"]);
+    assert_eq!((ran.status(), ran.read("log").as_str(), ran.place.has("stray")), ("done", "old\na\n", false));
+}
+
+#[test]
+fn what_undo_cannot_reach_is_done_only_once() {
+    for block in ["echo a >> log; echo a >> ../outside", "echo a >> log; perl -e 1", "echo a >> log & wait"] {
+        let ran = attempts(&[block, "echo b >> log"]);
+        assert_eq!((ran.status(), ran.requests.len()), ("done", 1), "{block}");
+    }
+}
+
+#[test]
+fn a_second_attempt_that_undo_could_not_reach_is_not_run() {
+    let ran = attempts(&["echo a >> log", "echo a >> ../outside", "echo a >> log"]);
+    assert_eq!((ran.status(), ran.place.has("../outside")), ("done", false));
+}

@@ -1,1 +1,85 @@
-//! x
+//! What the files say about a task, whatever the model claims.
+
+use serde_json::json;
+
+use super::{last_message, scripted};
+use crate::support::model_server::Step;
+use crate::support::run::{Ran, Run};
+
+fn one_block(task: &str, block: &str) -> Ran {
+    let run = scripted([Step::script(block)]).flags(&["--max-turns", "1"]);
+    run.file("data.txt", "b\na\n").file("job.sh", "ehco hi\n").task(task)
+}
+
+#[test]
+fn the_model_sees_how_the_named_files_start() {
+    let long: String = (1..=500).map(|n| format!("row {n}\n")).collect();
+    let run = scripted([]).file("long.txt", long).file("other.txt", "unnamed").file("raw.bin", b"\0\x01raw");
+    let ran = run.task("compare long.txt with raw.bin");
+    let opening = last_message(&ran.requests[0]);
+    assert!(["row 1\n", "other.txt", "raw.bin"].iter().all(|part| opening.contains(part)), "{opening}");
+    assert!(!["row 99", "unnamed", "\0"].iter().any(|part| opening.contains(part)), "{opening}");
+}
+
+#[test]
+fn settled_work_needs_no_summary_from_the_model() {
+    let ran = one_block("sort data.txt into out.txt", "sort data.txt > out.txt");
+    assert_eq!((ran.status(), ran.summary(), ran.requests.len()), ("done", "Created out.txt.", 1));
+    assert_eq!(ran.ending["changes"], json!([{"path": "out.txt", "change": "created"}]));
+
+    let ran = one_block("how many lines has data.txt?", "wc -l < data.txt");
+    assert_eq!((ran.status(), ran.summary(), ran.requests.len()), ("done", "2", 1));
+}
+
+#[test]
+fn a_block_that_exits_zero_can_still_leave_the_task_undone() {
+    for (task, block, doubt) in [
+        ("sort data.txt into out.txt", "sort data.txt > other.txt", "out.txt was not created"),
+        ("sort data.txt into out.txt", "sed -n /z/p data.txt > out.txt", "out.txt is empty"),
+        ("sort data.txt into out.txt", "echo 'x y' > out.txt", "typed in instead of computed"),
+        ("replace a with c in data.txt", "sed s/a/c/ data.txt", "no file was changed"),
+        ("fix job.sh", "sed -i s/nothing/x/ job.sh", "job.sh was not changed"),
+        ("fix job.sh and run it", "sed -i s/ehco/echo/ job.sh", "job.sh was not run"),
+        ("write an executable new.sh", "echo date > new.sh", "new.sh is not executable"),
+        ("write new.sh", "echo 'if true' > new.sh", "new.sh has a syntax error"),
+    ] {
+        let ran = one_block(task, block);
+        assert_eq!(ran.status(), "incomplete", "{block}");
+        assert!(ran.summary().contains(doubt), "{}", ran.summary());
+    }
+}
+
+#[test]
+fn a_lost_input_is_put_back() {
+    for (task, block, doubt) in [
+        ("sort data.txt", "sort data.txt > data.txt", "data.txt was overwritten"),
+        ("append c to data.txt", "echo c > data.txt", "data.txt was overwritten"),
+        ("copy data.txt to out.txt", "mv data.txt out.txt", "data.txt was deleted"),
+    ] {
+        let ran = one_block(task, block);
+        assert!(ran.summary().contains(doubt) && ran.has_notice("took back"), "{}", ran.stdout);
+        assert_eq!((ran.read("data.txt").as_str(), &ran.ending["changes"]), ("b\na\n", &json!([])));
+    }
+}
+
+#[test]
+fn a_loss_that_was_asked_for_stands() {
+    for (task, block) in [
+        ("empty data.txt", ": > data.txt"),
+        ("delete data.txt", "rm data.txt"),
+        ("gzip data.txt", "gzip data.txt"),
+        ("create an empty new.txt", "touch new.txt"),
+    ] {
+        let ran = one_block(task, block);
+        assert_eq!((ran.status(), ran.has_notice("took back")), ("done", false), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_claim_in_the_tools_dialect_is_weighed_too() {
+    let claim = Step::text("DONE: wrote it");
+    let steps = [Step::shell("true"), claim.clone(), Step::write("out.txt", "hi"), claim];
+    let ran = Run::new(steps).task("write hi to out.txt");
+    assert_eq!((ran.status(), ran.texts("nudge", "reason")), ("done", vec!["evidence"]));
+    assert!(last_message(&ran.requests[2]).contains("out.txt was not created"));
+}

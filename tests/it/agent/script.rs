@@ -1,1 +1,114 @@
-//! x
+//! The script dialect: one shell block a turn.
+
+use serde_json::json;
+
+use super::{last_message, messages, scripted, whole_prompt};
+use crate::support::model_server::{Models, Step};
+use crate::support::run::{Ran, Run};
+
+/// One block, and no second attempt.
+fn one_block(block: &str) -> Run {
+    scripted([Step::script(block)]).flags(&["--max-turns", "1"])
+}
+
+fn result(ran: &Ran) -> &str {
+    ran.texts("result", "text")[0]
+}
+
+#[test]
+fn auto_picks_it_for_small_models_and_those_without_tools() {
+    for (tools, parameter_size, dialect) in [
+        (true, "3.1B", "script"),
+        (true, "4.0B", "script"),
+        (false, "14B", "script"),
+        (true, "7.6B", "tools"),
+    ] {
+        let models = Models { tools, parameter_size, pulled: None };
+        let ran = Run::with(models, [Step::shell("true"), Step::text("DONE: ok")]).task("go");
+        assert_eq!(ran.texts("start", "dialect"), [dialect], "{parameter_size}");
+        assert_eq!(ran.requests[0]["tools"].is_array(), dialect == "tools");
+    }
+}
+
+#[test]
+fn the_prefix_is_the_same_for_every_task_and_nothing_is_prefilled() {
+    let one = one_block("touch a").task("create a");
+    let other = one_block("cp x.txt b").file("x.txt", "x").task("copy x.txt to b");
+    let [one, other] = [&one, &other].map(|ran| messages(&ran.requests[0]).split_last().unwrap());
+    assert!(one.1.len() > 2 && one.1 == other.1);
+    assert_eq!([&one.0["role"], &other.0["role"]], ["user", "user"]);
+}
+
+#[test]
+fn a_step_that_fails_in_the_middle_fails_the_block() {
+    for block in ["false\ntouch after", "cd nope && true\ntouch after", "cat nope | sort\ntouch after"] {
+        let ran = one_block(block).task("go");
+        assert_eq!((ran.status(), ran.place.has("after")), ("incomplete", false), "{block}");
+    }
+    assert!(result(&one_block("true\nfalse\ntrue").task("go")).contains("stopped at line 2"));
+}
+
+#[test]
+fn what_only_looks_like_a_failure_does_not_stop_the_block() {
+    for block in ["[ -f nope ] && echo x", "yes | head -n 1", "false || true", "n=0; ((n++))"] {
+        let ran = one_block(&format!("{block}\ntouch after")).task("go");
+        assert_eq!((ran.status(), ran.place.has("after")), ("done", true), "{block}");
+    }
+}
+
+#[test]
+fn an_error_that_exits_zero_is_a_failure() {
+    let ran = one_block("echo \"$(cat nope)\" > out").task("go");
+    assert!(ran.summary().starts_with("[stopped — last command printed an error"), "{}", ran.summary());
+}
+
+#[test]
+fn a_malformed_block_runs_none_of_its_lines() {
+    for (block, cause) in
+        [("touch ran\nif true; then", "syntax error"), ("touch ran\ncat > a <<EOF\nx", "never closed")]
+    {
+        let ran = one_block(block).task("go");
+        assert_eq!((ran.status(), ran.place.has("ran")), ("incomplete", false));
+        assert!(result(&ran).contains(cause), "{}", result(&ran));
+    }
+}
+
+#[test]
+fn a_look_is_followed_by_another_turn() {
+    let steps = [Step::script("ls"), Step::script("mv old new")];
+    let ran = scripted(steps).flags(&["--max-turns", "2"]).file("old", "x").task("rename the file");
+    assert!(last_message(&ran.requests[1]).starts_with("exit=0\nold"));
+    assert_eq!((ran.status(), ran.read("new").as_str()), ("done", "x"));
+}
+
+#[test]
+fn a_failure_gets_one_correction_and_then_a_fresh_start() {
+    let steps = ["touch a; false", "touch b; false", "touch c"].map(Step::script);
+    let ran = scripted(steps).flags(&["--max-turns", "3"]).task("go");
+    assert!(whole_prompt(&ran.requests[1]).contains("touch a; false"));
+    assert!(!whole_prompt(&ran.requests[2]).contains("; false"));
+    assert_ne!(ran.requests[2]["options"]["temperature"], 0.0);
+    assert!(ran.has_notice("took back a, b"));
+    assert_eq!(ran.ending["changes"], json!([{"path": "c", "change": "created"}]));
+}
+
+#[test]
+fn a_correction_that_starts_over_does_nothing_twice() {
+    let steps = ["echo x >> log\nfalse", "echo x >> log\ntrue"].map(Step::script);
+    let ran = scripted(steps).flags(&["--max-turns", "2"]).file("log", "").task("go");
+    assert_eq!((ran.status(), ran.read("log").as_str()), ("done", "x\n"));
+}
+
+#[test]
+fn an_error_comes_back_with_its_cure() {
+    for (task, block, cure) in [
+        ("show the notes", "cat Note.txt", "Use notes.txt instead"),
+        ("copy notes.txt to a/b/c.txt", "cp notes.txt a/b/c.txt", "mkdir -p a/b"),
+        ("run job.sh", "./job.sh", "chmod +x ./job.sh"),
+        ("write new.sh to print the date", "chmod +x new.sh", "cat > new.sh <<'EOF'"),
+    ] {
+        let run = scripted([Step::script(block)]).file("notes.txt", "x").file("job.sh", "true");
+        let told = last_message(&run.task(task).requests[1]).to_owned();
+        assert!(told.contains(cure), "{told}");
+    }
+}

@@ -82,6 +82,7 @@ impl Host {
         for name in ["all_proxy", "https_proxy", "http_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"] {
             command.env_remove(name).env_remove(name.to_uppercase());
         }
+        command.env_remove("HH_MODELS_FILE");
         command.env("HOME", self.home.path()).envs(self.variables.clone()).current_dir(self.path(""));
         command.args(shlex::split(arguments).unwrap());
         command

@@ -19,6 +19,7 @@ pub fn hh_tools(state: &std::path::Path) -> Command {
         }
     }
     command.env("XDG_STATE_HOME", state).env("XDG_CONFIG_HOME", state.join("config"));
+    command.env("HH_MODELS_FILE", "/dev/null");
     command
 }
 
