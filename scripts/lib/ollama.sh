@@ -34,7 +34,9 @@ start_ollama() {
     find "$cache/logs" -name 'ollama-*.log' -mtime +7 -delete
     : >"$log"
     # Pruning at start would delete the blobs that another script's server is still importing.
-    OLLAMA_HOST=127.0.0.1:$1 OLLAMA_MODELS=$cache/models OLLAMA_NOPRUNE=1 OLLAMA_NO_CLOUD=1 \
+    # Flash attention slows a CPU down.
+    OLLAMA_FLASH_ATTENTION=${OLLAMA_FLASH_ATTENTION:-0} \
+        OLLAMA_HOST=127.0.0.1:$1 OLLAMA_MODELS=$cache/models OLLAMA_NOPRUNE=1 OLLAMA_NO_CLOUD=1 \
         setsid ollama serve </dev/null &>"$log" &
     ollama_pid=$!
     for _ in {1..600}; do

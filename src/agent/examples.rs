@@ -2,7 +2,7 @@
 //! far better than any instruction. Each shows a habit, not the answer to a task.
 
 /// The files, the rest of the message, and the block that answers it.
-pub const EXAMPLES: [(&str, &str, &str); 11] = [
+pub const EXAMPLES: [(&str, &str, &str); 10] = [
     (
         "a.png b.png notes.md",
         "Task: copy the png images to art/old\nNote: art/old/ does not exist yet.",
@@ -44,7 +44,6 @@ pub const EXAMPLES: [(&str, &str, &str); 11] = [
         "cat > half.py <<'EOF'\nn = int(input())\nprint(n / 2)\nEOF",
     ),
     ("mail/ todo.txt", "Task: how many files under mail mention invoice?", "grep -rl invoice mail | wc -l"),
-    ("map.svg", "Task: I want an xz copy of map.svg next to it", "xz -c map.svg > map.svg.xz"),
     (
         "visits.txt",
         "$ head visits.txt\nmon oslo 3\ntue lima 8\n...\nTask: Save the cities from visits.txt, sorted, in cities.txt please.",
