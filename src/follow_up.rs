@@ -57,7 +57,6 @@ pub fn save(target: &Target, task: &str, ending: &Ending) -> Result<()> {
             .iter()
             .map(|action| brief(action))
             .collect(),
-        status: ending.status,
         summary: brief(&ending.summary),
         last_output: brief(&ending.last_output),
     };

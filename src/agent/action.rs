@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::shell::{self, Script};
+use super::shell::{self, Invocation, Script};
 use crate::model::ToolCall;
 use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
 use crate::protocol::workspace::Change;
@@ -95,6 +95,11 @@ impl Action {
         }
     }
 
+    pub fn invocations(&self) -> Vec<Invocation<'_>> {
+        let commands = self.script().map(Script::all_commands).unwrap_or_default();
+        commands.into_iter().flat_map(|command| command.invocations()).collect()
+    }
+
     pub fn same_as(&self, other: &Self) -> bool {
         match self.script().zip(other.script()) {
             Some((a, b)) => a.same_as(b),
@@ -104,7 +109,7 @@ impl Action {
 
     /// Whether it begins as `other` did, and then goes another way.
     pub fn starts_over(&self, other: &Self) -> bool {
-        self.script().zip(other.script()).is_some_and(|(a, b)| a.starts_like(b) && !a.same_as(b))
+        self.script().zip(other.script()).is_some_and(|(a, b)| shell::start_alike(a, b) && !a.same_as(b))
     }
 
     pub fn only_looks(&self) -> bool {
@@ -153,6 +158,26 @@ impl Step {
 
     pub fn not_run(action: &Action, failure: Failure, why: &str) -> Self {
         Self { failure: Some(failure), ..Self::new(action, format!("[error: {why}]")) }
+    }
+
+    pub fn has_printed(&self) -> bool {
+        self.output.as_deref().is_some_and(|output| !output.trim().is_empty())
+    }
+
+    /// Once its files are put back, it is as if it had never run.
+    pub fn can_be_forgotten(&self, directory: &str) -> bool {
+        let failed_without_trace =
+            |script| self.failure.is_some() && shell::failed_without_trace(script, directory);
+        !self.ran()
+            || self.action.is_contained(directory)
+            || self.action.script().is_some_and(failed_without_trace)
+    }
+
+    /// Something changed while it ran that it cannot have changed itself.
+    pub fn overlapped_with_others(&self) -> bool {
+        let is_foreign =
+            |script| self.changes.iter().any(|change| !shell::could_change(script, &change.path));
+        self.action.script().is_some_and(is_foreign)
     }
 
     pub fn ran(&self) -> bool {

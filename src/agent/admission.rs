@@ -5,7 +5,7 @@ use serde_json::json;
 use super::action::{Action, Failure, Step};
 use super::guard::{self, Danger};
 use super::session::{Halt, Session};
-use super::shell::Script;
+use super::shell::{Script, Separator};
 use super::workbench::Workbench;
 use super::{Destructive, Event};
 use crate::protocol::tools::RUN_SHELL;
@@ -20,6 +20,8 @@ pub struct Admission {
     questions: u64,
     /// A script that was allowed when it was written is not asked about again when it is run.
     allowed_in_files: Vec<Danger>,
+    /// What a person was asked about and did not allow.
+    refused: Vec<Danger>,
 }
 
 impl Admission {
@@ -38,11 +40,13 @@ impl Admission {
         }
         let (dangers, shown) = self.dangers(session, bench, action)?;
         let Some(reason) = dangers.first().map(|danger| danger.reason) else { return Ok(None) };
-        if self.is_allowed(session, shown, reason)? {
-            if matches!(action, Action::Write { .. }) {
-                self.allowed_in_files.extend(dangers);
+        match self.answer(session, shown, reason)? {
+            Some(true) => {
+                self.allowed_in_files.extend(dangers.into_iter().filter(|_| action.script().is_none()));
+                return Ok(None);
             }
-            return Ok(None);
+            Some(false) => self.refused.extend(dangers),
+            None => {}
         }
         Ok(Some(Step::not_run(
             action,
@@ -66,6 +70,7 @@ impl Admission {
             }
             Action::Shell { command, script, .. } => {
                 dangers = guard::in_shell(command);
+                dangers.extend(self.refused.iter().find_map(|refused| guard::way_around(refused, script)));
                 for path in scripts_run(script).into_iter().take(MAX_SCRIPTS) {
                     if let Some(content) = bench.peek(session, &path, SCRIPT_BYTES)? {
                         let mut found = guard::in_file(&path, &content, true);
@@ -83,21 +88,22 @@ impl Admission {
         Ok((dangers, shown))
     }
 
-    fn is_allowed(&mut self, session: &mut Session, command: String, reason: &str) -> Result<bool, Halt> {
+    /// None when nobody is asked.
+    fn answer(&mut self, session: &mut Session, command: String, reason: &str) -> Result<Option<bool>, Halt> {
         if session.settings.destructive == Destructive::Deny {
-            return Ok(false);
+            return Ok(None);
         }
         if !session.observer.can_confirm() {
             session.notice(format!(
                 "refused {reason}: nobody is here to confirm it (--destructive allow would run it)"
             ));
-            return Ok(false);
+            return Ok(None);
         }
         self.questions += 1;
         session.emit(Event::Confirm { id: self.questions, command, reason: reason.to_owned() });
         let allowed = session.observer.confirmed(self.questions, &session.interrupt);
         session.interrupt.check()?;
-        Ok(allowed)
+        Ok(Some(allowed))
     }
 }
 
@@ -105,11 +111,21 @@ impl Admission {
 fn scripts_run(script: &Script) -> Vec<String> {
     let mut directory = std::path::PathBuf::new();
     let mut files = Vec::new();
-    for run in script.all_commands().iter().flat_map(|command| command.invocations()) {
-        if run.program == "cd" {
-            directory.extend(run.operands().next());
+    let mut piped_in = Vec::new();
+    for command in script.all_commands() {
+        let upstream = std::mem::take(&mut piped_in);
+        for run in command.invocations() {
+            let mut runs = Vec::from_iter(run.script_file());
+            match run.program {
+                "cd" => directory.extend(run.operands().next()),
+                "cat" if command.then == Separator::Pipe => piped_in.extend(run.operands()),
+                _ if run.is_shell() && run.operands().next().is_none() => {
+                    runs.extend(upstream.iter().copied().chain(command.read_files()));
+                }
+                _ => {}
+            }
+            files.extend(runs.into_iter().map(|file| directory.join(file).to_string_lossy().into_owned()));
         }
-        files.extend(run.script_file().map(|file| directory.join(file).to_string_lossy().into_owned()));
     }
     files
 }

@@ -12,7 +12,7 @@ use super::session::{Halt, Session};
 use super::situation::Situation;
 use super::verdict::{self, Verdict};
 use super::workbench::Workbench;
-use super::{Dialect, changes, guard};
+use super::{Dialect, changes, guard, shell};
 use crate::protocol::workspace::{Kind, State};
 
 /// A longer text file is compared by its digest.
@@ -25,7 +25,7 @@ struct Attempt {
     outcome: BTreeMap<String, String>,
 }
 
-/// Samples the task afresh until two attempts agree or the turns run out, and leaves the one that
+/// Asks afresh until two attempts agree or the angles run out, and leaves the one that
 /// was confirmed in place, or else the first. False if sound attempts differ and none is confirmed.
 pub fn seek(
     session: &mut Session,
@@ -33,21 +33,26 @@ pub fn seek(
     situation: &Situation,
     openings: &mut Openings,
 ) -> Result<bool, Halt> {
-    let repeatable =
-        bench.is_reversible() && bench.standing().all(|step| is_repeatable(&step.action, situation));
+    let may_write = bench.has_whole_checkpoint() && !bench.standing().all(|step| step.action.only_looks());
+    let is_repeatable = |action: &Action| {
+        (action.only_looks() || may_write && action.is_contained(&situation.directory))
+            && action.script().is_none_or(shell::is_steady)
+            && guard::in_shell(&action.describe()).is_empty()
+    };
+    let repeatable = bench.is_reversible() && bench.standing().all(|step| is_repeatable(&step.action));
     // Two programs that do the same seldom have the same text.
-    let comparable = situation.script_to_write().is_none();
-    if !repeatable || !comparable || !session.can_act() || session.settings.check.is_some() {
+    let comparable = situation.script_to_write().is_none() && situation.script_to_repair().is_none();
+    if !repeatable || !comparable || session.settings.check.is_some() {
         return Ok(true);
     }
     let mut attempts = vec![Attempt::in_place(session, bench, situation)?];
     let mut in_place = Some(0);
     let mut confirmed = None;
-    while confirmed.is_none() && session.can_act() {
-        let (mut conversation, sampling) = openings.next(session.task, situation);
+    while confirmed.is_none() && session.can_act() && openings.has_new_angle() {
+        let (mut conversation, sampling) = openings.next();
         let reply = session.ask(&mut conversation, sampling)?;
         let action = match verdict::judge(&reply, Dialect::Script, &bench.steps) {
-            Verdict::Block(block) => Action::block(&block),
+            Verdict::Block { command, .. } => Action::block(&command),
             // The model has nothing else to offer.
             Verdict::Done(_) => break,
             _ => continue,
@@ -56,7 +61,7 @@ pub fn seek(
             .iter()
             .position(|attempt| attempt.actions.last().is_some_and(|last| last.same_as(&action)));
         let has_failed = bench.steps.iter().any(|step| step.action.same_as(&action));
-        if confirmed.is_some() || has_failed || !is_repeatable(&action, situation) {
+        if confirmed.is_some() || has_failed || !is_repeatable(&action) {
             continue;
         }
         if !bench.take_back(session, 0, "to compare another attempt")? {
@@ -85,10 +90,6 @@ pub fn seek(
     }
     let holds = matches!(evidence::weigh(session, bench, situation)?, Finding::Settled);
     Ok(holds && (confirmed.is_some() || attempts.len() == 1))
-}
-
-fn is_repeatable(action: &Action, situation: &Situation) -> bool {
-    action.is_contained(&situation.directory) && guard::in_shell(&action.describe()).is_empty()
 }
 
 impl Attempt {

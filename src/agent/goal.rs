@@ -2,10 +2,6 @@
 //!
 //! A wrong reading can end a finished task as incomplete, so when in doubt nothing is expected.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::lists;
 
 /// Extensions that make a word a file name. `example.com` and `os.path` must not pass for one.
@@ -19,14 +15,11 @@ const CHANGING: &str = "add append archive back build change clear combine commi
 /// Of those, the ones that can just as well ask for something to be printed.
 const CHANGING_OR_PRINTING: &str = "add convert cut dump extract generate get";
 /// A name after one of these is something that the task takes to exist, or only speaks of.
-const BEFORE_A_SOURCE: &str = "add append cat contain containing contains copy count decode delete except execute \
-    extract fix from if ignore keep like mention mentions move not of open print prints read remove rename \
-    replace run say says show sort than unpack unzip whether with without";
+const BEFORE_A_SOURCE: &str = "add against append cat check contain containing contains copy count crack decode \
+    delete edit except execute extract fix from get if ignore keep like mention mentions move not of open print \
+    prints read remove rename replace run say says show sort than unpack unzip use using whether with without";
 const FILLERS: &str = "a an empty file folder directory dir my new our script the";
 const BEFORE_A_VERB: &str = "also and but first just kindly now please pls plz so then u you";
-
-static TOKEN: LazyLock<Regex> =
-    super::pattern!(r#"`([^`\n]+)`|"([^"\n]+)"|“([^”\n]+)”|(?-u:\B)'([^'\n]+)'(?-u:\B)|[^ \t\r\n]+"#);
 
 #[derive(Debug)]
 struct Token {
@@ -45,7 +38,8 @@ impl Goal {
     pub fn read(task: &str) -> Self {
         let mut opens_clause = true;
         let mut tokens = Vec::new();
-        for found in TOKEN.captures_iter(task) {
+        let token = regex!(r#"`([^`\n]+)`|"([^"\n]+)"|“([^”\n]+)”|(?-u:\B)'([^'\n]+)'(?-u:\B)|[^ \t\r\n]+"#);
+        for found in token.captures_iter(task) {
             let quoted = found.iter().skip(1).flatten().next().map(|inner| inner.as_str());
             let bare = found[0].trim_start_matches('(').trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
             let text = quoted.unwrap_or(bare);
@@ -71,6 +65,37 @@ impl Goal {
     /// Whether one of these verbs is given as an order.
     pub fn orders(&self, verbs: &str) -> bool {
         self.orders_given().any(|verb| lists(verbs, verb))
+    }
+
+    /// Whether one of these verbs is the first order, and so not just the last step of something else.
+    pub fn opens_with(&self, verbs: &str) -> bool {
+        let is_polite =
+            |word: &&str| lists(BEFORE_A_VERB, word) || lists("can could hello hey hi would", word);
+        self.orders_given().find(|word| !is_polite(word)).is_some_and(|verb| lists(verbs, verb))
+    }
+
+    /// Whether the task says to leave the file of this name alone.
+    pub fn spares(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let is_negated = |index: usize| {
+            let before = self.tokens[..index].iter().rev().map(|token| token.lower.as_str());
+            let before: Vec<_> = before.filter(|word| !lists(FILLERS, word)).take(2).collect();
+            let ends_clause = self.tokens.get(index + 1).is_none_or(|next| {
+                next.opens_clause || lists("alone and as intact though too unchanged untouched", &next.lower)
+            });
+            match before[..] {
+                [verb, not] if lists("don't dont never not without", not) => lists(
+                    "change changing delete edit modify modifying overwrite remove touch touching",
+                    verb,
+                ),
+                ["not", "but"] => true,
+                [word, ..] => lists("except keep leave", word) && ends_clause,
+                [] => false,
+            }
+        };
+        let mut mentions =
+            (0..self.tokens.len()).filter(|index| self.tokens[*index].lower == name).peekable();
+        mentions.peek().is_some() && mentions.all(is_negated)
     }
 
     fn orders_given(&self) -> impl Iterator<Item = &str> {
@@ -191,6 +216,21 @@ mod tests {
         ];
         for (task, expected) in cases {
             assert_eq!(Goal::read(task).products(|name| name == "old.txt"), expected, "{task}");
+        }
+    }
+
+    #[test]
+    fn tells_what_is_to_be_left_alone() {
+        for (task, expected) in [
+            ("delete the logs except a.log", true),
+            ("Tidy up, but keep A.log.", true),
+            ("compress them all but not a.log", true),
+            ("clean up and don't touch a.log please", true),
+            ("keep a.log under 100 lines", false),
+            ("fix a.log, but don't delete a.log", false),
+            ("keep the last lines of a.log", false),
+        ] {
+            assert_eq!(Goal::read(task).spares("a.log"), expected, "{task}");
         }
     }
 

@@ -3,7 +3,8 @@
 
 use super::action::{Failure, Step};
 use super::evidence::Doubt;
-use super::opening::{here_document, quoted};
+use super::opening::here_document;
+use super::shell::quoted;
 use super::situation::{Situation, is_script};
 use super::stall::Stall;
 
@@ -14,18 +15,21 @@ const NEAR_MISS: f64 = 0.75;
 pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
     match stall {
         Stall::Doubt(Doubt::Missing(path)) if is_script(path) => Some(write_it(path)),
-        Stall::Doubt(Doubt::NotRepaired(path) | Doubt::Broken { path, .. })
-            if situation.input(path).is_none_or(|input| input.is_whole()) =>
-        {
-            Some(format!("Write the whole corrected file. Start with: {}", here_document(path)))
-        }
-        Stall::Failed(failure) => after_failure(failure, last?, situation),
+        Stall::Doubt(Doubt::NotRepaired(path) | Doubt::Broken { path, .. }) => rewrite_it(path, situation),
+        Stall::Failed(failure) => after_failure(failure, last?, situation)
+            .or_else(|| rewrite_it(&situation.script_to_repair()?.entry.path, situation)),
         _ => None,
     }
 }
 
 fn write_it(path: &str) -> String {
     format!("Write it first. Start with: {}", here_document(path))
+}
+
+/// Only for a file that the model has seen whole.
+fn rewrite_it(path: &str, situation: &Situation) -> Option<String> {
+    let is_known = situation.input(path).is_none_or(|input| input.is_whole());
+    is_known.then(|| format!("Write the whole corrected file. Start with: {}", here_document(path)))
 }
 
 fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Option<String> {

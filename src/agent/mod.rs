@@ -3,11 +3,19 @@
 //! `native` is the loop itself, `verdict` decides what a reply means, and `evidence` what the
 //! sandbox says about it.
 
+/// A regular expression that is compiled at its first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| ::regex::Regex::new($pattern).expect("the pattern is a constant"));
+        &*COMPILED
+    }};
+}
+
 mod action;
 mod admission;
 mod advice;
 mod agreement;
-mod block;
 mod changes;
 mod conversation;
 mod event;
@@ -25,6 +33,7 @@ mod shell;
 mod simple;
 mod situation;
 mod stall;
+mod summary;
 mod text_calls;
 mod verdict;
 mod workbench;
@@ -43,14 +52,6 @@ use workbench::Workbench;
 
 /// Up to this size, a model does better with shell blocks than with function calls.
 const SMALL_MODEL_BILLIONS: f64 = 4.0;
-
-/// A regular expression that is compiled at its first use.
-macro_rules! pattern {
-    ($text:expr) => {
-        std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a literal pattern"))
-    };
-}
-use pattern;
 
 /// Whether `word` is among the words of `list`. Long lists read better as text than as arrays.
 fn lists(list: &str, word: &str) -> bool {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::conversation::Conversation;
 use super::session::Sampling;
+use super::shell::quoted;
 use super::situation::{Input, Situation, is_script};
 use super::{Dialect, Task};
 use crate::protocol::text;
@@ -15,54 +16,78 @@ const PREVIEW_LINES: usize = 3;
 const ROOM_MESSAGES: usize = 4;
 const QUOTED_BYTES: usize = 500;
 
-/// A second attempt is shown other facts than the first. That gives another answer without the
-/// sloppiness of a warm sample.
+/// Each attempt is shown other facts. That gives another answer without the sloppiness of a warm
+/// sample, which also tends to share the mistakes of the likeliest one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Angle {
     /// The top of the directory, and how the named files start.
     Contents,
     /// Only the named files, and what is inside the named directories.
     Names,
+    /// The task, and no listing.
+    Bare,
 }
 
 /// Hands out a new conversation for each start on a task.
 pub struct Openings {
     dialect: Dialect,
+    /// No two are the same.
+    texts: Vec<String>,
     made: usize,
 }
 
 impl Openings {
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, made: 0 }
+    pub fn new(task: &Task, situation: &Situation, dialect: Dialect) -> Self {
+        let angles = [Angle::Contents, Angle::Names, Angle::Bare];
+        let mut texts = Vec::from(angles.map(|angle| opening(task, situation, dialect, angle)));
+        texts.dedup();
+        Self { dialect, texts, made: 0 }
+    }
+
+    pub fn has_new_angle(&self) -> bool {
+        self.made < self.texts.len()
     }
 
     /// Each angle gets its likeliest answer first, and warm ones after that.
-    pub fn next(&mut self, task: &Task, situation: &Situation) -> (Conversation, Sampling) {
-        let angles = [Angle::Contents, Angle::Names];
-        let text = |angle| opening(task, situation, self.dialect, angle);
-        let warm = self.made >= angles.len() || (self.made > 0 && text(angles[0]) == text(angles[1]));
-        let conversation = Conversation::new(self.dialect, text(angles[self.made % angles.len()]));
+    pub fn next(&mut self) -> (Conversation, Sampling) {
+        let sampling = Sampling { warm: !self.has_new_angle(), roomy: false };
+        let text = self.texts[self.made % self.texts.len()].clone();
         self.made += 1;
-        (conversation, Sampling { warm, roomy: false })
+        (Conversation::new(self.dialect, text), sampling)
     }
 }
 
 fn opening(task: &Task, situation: &Situation, dialect: Dialect, angle: Angle) -> String {
     let mut facts = background(task);
-    facts.push_str(&heading(&situation.directory, &situation.user, &listing(situation, angle)));
-    for input in
-        situation.inputs.iter().filter(|input| angle == Angle::Contents || is_script(&input.entry.path))
-    {
-        facts.push_str(&preview(input));
+    if angle != Angle::Bare {
+        facts.push_str(&heading(&situation.directory, &situation.user, &listing(situation, angle)));
     }
-    let mut opening = format!("{}\nTask: {}", text::clean(&facts).trim_end(), task.text);
-    let start = file_to_write(situation, angle).filter(|_| dialect == Dialect::Script);
-    for line in
-        notes(situation).into_iter().chain(start.map(|path| format!("Start with: {}", here_document(path))))
-    {
-        let _ = write!(opening, "\n{}", text::clean(&line));
+    let is_shown = |input: &&Input| angle == Angle::Contents || is_script(&input.entry.path);
+    facts.extend(situation.inputs.iter().filter(is_shown).map(preview));
+    let mut notes = notes(situation);
+    let mut request = task.text.clone();
+    if dialect == Dialect::Script {
+        request = with_names_quoted(request, situation);
+        notes.extend(
+            file_to_write(situation, angle).map(|path| format!("Start with: {}", here_document(path))),
+        );
     }
-    opening
+    let notes: String = notes.iter().map(|note| format!("\n{}", text::clean(note))).collect();
+    format!("{}Task: {request}{notes}", text::clean(&facts))
+}
+
+/// A small model copies a name from the task into the shell as it stands.
+fn with_names_quoted(mut task: String, situation: &Situation) -> String {
+    let names = situation.inputs.iter().map(|input| &input.entry.path).chain(&situation.products);
+    for name in names.filter(|name| quoted(name) != **name && !name.starts_with('~')) {
+        let Ok(mention) = regex::Regex::new(&format!(r"(^|\s)`?{}`?([\s.,;:!?]|$)", regex::escape(name)))
+        else {
+            continue;
+        };
+        let quote = |found: &regex::Captures| format!("{}{}{}", &found[1], quoted(name), &found[2]);
+        task = mention.replace_all(&task, quote).into_owned();
+    }
+    task
 }
 
 pub fn heading(directory: &str, user: &str, listing: &str) -> String {
@@ -130,7 +155,7 @@ fn notes(situation: &Situation) -> Vec<String> {
 /// A small model tends to run a script that it never wrote. It also repairs one better by writing
 /// it out again than with `sed`, which is safe only if it has seen all of it.
 fn file_to_write(situation: &Situation, angle: Angle) -> Option<&str> {
-    let to_repair = situation.script_to_repair().filter(|input| angle == Angle::Names && input.is_whole());
+    let to_repair = situation.script_to_repair().filter(|input| angle != Angle::Names && input.is_whole());
     situation.script_to_write().or(to_repair.map(|input| input.entry.path.as_str()))
 }
 
@@ -155,16 +180,4 @@ pub fn background(task: &Task) -> String {
         let _ = writeln!(background, "It ended: {}", brief(&previous.summary));
     }
     background
-}
-
-/// A path as it must be typed, so that the model can copy it.
-pub fn quoted(path: &str) -> String {
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
-    if path.chars().all(|c| c.is_alphanumeric() || "._-/+@,:".contains(c)) {
-        path
-    } else if path.contains(['$', '`', '"', '\\']) {
-        format!("'{}'", path.replace('\'', r"'\''"))
-    } else {
-        format!("\"{path}\"")
-    }
 }

@@ -21,7 +21,6 @@ pub const WIND_DOWN: &str = "No more actions will be run. If the task is finishe
 and the result. If it is not, say what is left.";
 
 pub const ALREADY_RAN: &str = "[not run again: this is the same as your last action]";
-pub const REPEATED_BEFORE: &str = "Note: your last attempt repeated the same command. Find another way.";
 pub const AFTER_BLOCKED: &str = "[not run: an earlier call was blocked]";
 pub const TAKEN_BACK: &str = "Its changes were undone.";
 

@@ -120,7 +120,6 @@ impl Session<'_> {
                 // Repeatable, yet different for each call of a task.
                 seed: Some(self.tally.model_calls + 1),
                 max_tokens,
-                stop: &[],
             };
             let mut notice = |text| self.observer.event(&Event::Notice { text });
             match self.model.chat(&request, &self.interrupt, &mut notice) {

@@ -5,8 +5,6 @@ use std::time::Duration;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::event::Status;
-
 #[derive(Clone, Debug, Default)]
 pub struct Task {
     pub text: String,
@@ -26,7 +24,6 @@ pub struct RoomMessage {
 pub struct Recap {
     pub task: String,
     pub ran: Vec<String>,
-    pub status: Status,
     pub summary: String,
     pub last_output: String,
 }

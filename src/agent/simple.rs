@@ -1,6 +1,5 @@
 //! The simple harness: one model call and one shell block.
 
-use super::Dialect;
 use super::action::{Action, Failure};
 use super::evidence::{self, Finding};
 use super::opening::Openings;
@@ -9,16 +8,17 @@ use super::situation::Situation;
 use super::stall::Stall;
 use super::verdict::{self, Verdict};
 use super::workbench::Workbench;
+use super::{Dialect, summary};
 
 const MAX_COMMANDS: usize = 20;
 const MAX_BYTES: usize = 8192;
 
 pub fn run(session: &mut Session, bench: &mut Workbench) -> Result<Conclusion, Halt> {
     let situation = Situation::survey(session, bench)?;
-    let (mut conversation, sampling) = Openings::new(Dialect::Script).next(session.task, &situation);
+    let (mut conversation, sampling) = Openings::new(session.task, &situation, Dialect::Script).next();
     let reply = session.ask(&mut conversation, sampling)?;
     let plan = match verdict::judge(&reply, Dialect::Script, &[]) {
-        Verdict::Block(block) => vec![Action::block(&block)],
+        Verdict::Block { command, .. } => vec![Action::block(&command)],
         Verdict::Calls { calls, .. } => calls.iter().map(Action::from_call).collect(),
         Verdict::Stalled(stall) => return Ok(Conclusion::Stopped(stall)),
         Verdict::Done(_) => return Ok(Conclusion::Stopped(Stall::NoAction)),
@@ -32,12 +32,10 @@ pub fn run(session: &mut Session, bench: &mut Workbench) -> Result<Conclusion, H
             return Ok(Conclusion::Stopped(Stall::Failed(failure.clone())));
         }
     }
-    if let Finding::Flawed(stall) = evidence::weigh(session, bench, &situation)?
-        && session.settings.check.is_none()
-    {
+    if let Finding::Flawed(stall) = evidence::weigh(session, bench, &situation)? {
         return Ok(Conclusion::Stopped(stall));
     }
-    Ok(bench.check(session)?.map_or_else(|| Conclusion::Done(evidence::summary(bench)), Conclusion::Stopped))
+    Ok(bench.check(session)?.map_or_else(|| Conclusion::Done(summary::of(bench)), Conclusion::Stopped))
 }
 
 fn excess(plan: &[Action]) -> Option<String> {

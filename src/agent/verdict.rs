@@ -1,22 +1,9 @@
 //! The one place that decides what a reply means. Pure: it sees the reply and what has run.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::action::Step;
 use super::stall::Stall;
-use super::{Dialect, block, text_calls};
+use super::{Dialect, text_calls};
 use crate::model::{Reply, ToolCall};
-
-static DONE: LazyLock<Regex> = super::pattern!(r"(?im)^[ \t>#*_`]*done[*_`]*:(?:[*_`]+(?:\s|$))?[ \t]*");
-static ANNOUNCES: LazyLock<Regex> = super::pattern!(
-    r"(?ix) (?: ^ | [^a-z] ) (?:
-        let(?:'s|\ us|\ me) \s | (?:i|we)(?:'ll|\ will|\ shall|\ (?:now\ )?need\ to|(?:'m|'re|\ am|\ are)\ (?:now\ )?(?:going|about)\ to) \s
-      | (?:the\ )?next\ step\ is | (?:proceeding|moving\ on)\ (?:to|with) )"
-);
-static OFFERS: LazyLock<Regex> =
-    super::pattern!(r"(?i)let (me|us) know|(if|should|when) you|happy to|glad to|be here");
 
 #[derive(Debug)]
 pub enum Verdict {
@@ -25,7 +12,11 @@ pub enum Verdict {
         calls: Vec<ToolCall>,
         prose: String,
     },
-    Block(String),
+    /// The first shell block, and whether others followed it.
+    Block {
+        command: String,
+        more: bool,
+    },
     Done(String),
     Stalled(Stall),
 }
@@ -38,12 +29,14 @@ pub fn judge(reply: &Reply, dialect: Dialect, steps: &[Step]) -> Verdict {
     if !reply.calls.is_empty() {
         return Verdict::Calls { calls: reply.calls.clone(), prose: words };
     }
-    let done = DONE.find(&words);
+    let done = text_calls::find_done(&words);
     // Beside `DONE:` a block is a quotation, unless it is new and nothing has succeeded yet.
-    let quotes = done.is_some() && steps.last().is_some_and(|step| step.failure.is_none());
-    if let Some(block) = block::find(&words).filter(|_| dialect == Dialect::Script) {
+    let quotes =
+        done.is_some() && steps.last().is_some_and(|step| step.failure.is_none() && !step.taken_back);
+    let mut blocks = text_calls::shell_blocks(&words).into_iter();
+    if let Some(command) = blocks.next().filter(|_| dialect == Dialect::Script) {
         if !quotes && done.is_none_or(|done| words[..done.start()].contains("```")) {
-            return Verdict::Block(block);
+            return Verdict::Block { command, more: blocks.next().is_some() };
         }
     } else if let Some(found) = text_calls::recover(&reply.content) {
         return Verdict::Calls { calls: found.calls, prose: found.prose };
@@ -52,6 +45,8 @@ pub fn judge(reply: &Reply, dialect: Dialect, steps: &[Step]) -> Verdict {
     let Some(last) = steps.last() else { return Verdict::Stalled(Stall::NoAction) };
     if let Some(failure) = &last.failure {
         Verdict::Stalled(Stall::Failed(failure.clone()))
+    } else if last.taken_back {
+        Verdict::Stalled(Stall::TakenBack)
     } else if let Some(done) = done {
         Verdict::Done(summary(&words, done))
     } else if trails_off(words.trim()) {
@@ -76,7 +71,15 @@ fn trails_off(words: &str) -> bool {
     let body = text.trim_end_matches(['.', '!', '…', ' ']);
     let start = ["\n", ". ", "! ", "? "].iter().filter_map(|end| body.rfind(end)).max().unwrap_or(0);
     let last_sentence = format!("{} ", &body[start..]);
+    let announces = regex!(
+        r"(?ix) (?: ^ | [^a-z] ) (?:
+            let(?:'s|\ us|\ me) \s
+          | (?:i|we) (?: 'll | \ will | \ shall | \ (?:now\ )?need\ to
+                       | (?:'m|'re|\ am|\ are) \ (?:now\ )? (?:going|about) \ to ) \s
+          | (?:the\ )?next\ step\ is | (?:proceeding|moving\ on)\ (?:to|with) )"
+    );
+    let offers = regex!(r"(?i)let (me|us) know|(if|should|when) you|happy to|glad to|be here");
     body.is_empty()
         || text.ends_with(':')
-        || (ANNOUNCES.is_match(&last_sentence) && !OFFERS.is_match(&last_sentence))
+        || (announces.is_match(&last_sentence) && !offers.is_match(&last_sentence))
 }

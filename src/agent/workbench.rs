@@ -27,9 +27,10 @@ pub struct Workbench {
     client: Client,
     admission: Admission,
     pub steps: Vec<Step>,
-    /// What the actions that stand have changed. None until the first action, and with an executor
-    /// that cannot tell.
+    /// What the actions that stand have changed. None with an executor that cannot tell.
     pub changes: Option<Changes>,
+    /// None until an action may change something.
+    checkpoint: Option<Checkpoint>,
     showing: bool,
 }
 
@@ -39,11 +40,15 @@ impl Workbench {
         let mut notice = |text| session.observer.event(&Event::Notice { text });
         let client = Client::attach(target, &session.interrupt, &mut notice);
         session.tally.timing.attach_ms = milliseconds(started);
+        let client = client?;
         let mut bench = Self {
-            client: client?,
+            changes: client
+                .has_feature(workspace::FEATURE)
+                .then(|| Changes { reversible: true, ..Changes::default() }),
+            checkpoint: None,
+            client,
             admission: Admission::default(),
             steps: Vec::new(),
-            changes: None,
             showing: false,
         };
         if let Some(tty) = &session.settings.show_on {
@@ -88,6 +93,9 @@ impl Workbench {
 
     /// Those of `paths` that exist now.
     pub fn existing(&mut self, session: &Session, paths: &[String]) -> Result<Vec<Entry>, Halt> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
         let survey: Option<Survey> = self.query(session, "survey", json!({"names": paths}))?;
         Ok(survey.unwrap_or_default().named)
     }
@@ -125,14 +133,14 @@ impl Workbench {
     }
 
     fn run_watched(&mut self, session: &mut Session, action: &Action) -> Result<Step, Halt> {
-        if !self.client.has_feature(workspace::FEATURE) {
+        // Whatever changes during a look is someone else's doing.
+        if action.only_looks() || !self.client.has_feature(workspace::FEATURE) {
             return self.run(session, action);
         }
-        if self.changes.is_none() {
-            let checkpoint: Option<Checkpoint> = self.query(session, "checkpoint", json!({}))?;
-            if let Some(shortfall) = checkpoint.and_then(|checkpoint| checkpoint.shortfall) {
-                session.notice(shortfall);
-            }
+        if self.checkpoint.is_none() {
+            let checkpoint: Checkpoint = self.query(session, "checkpoint", json!({}))?.unwrap_or_default();
+            checkpoint.shortfall.iter().for_each(|shortfall| session.notice(shortfall));
+            self.checkpoint = Some(checkpoint);
         }
         self.query::<Value>(session, "begin_action", json!({}))?;
         let mut step = self.run(session, action)?;
@@ -202,7 +210,12 @@ impl Workbench {
     /// Whether the files can be put back as the task found them.
     pub fn is_reversible(&self) -> bool {
         self.changes.as_ref().is_some_and(|changes| changes.reversible)
-            && !self.standing().any(|step| step.left_jobs)
+            && !self.standing().any(|step| step.left_jobs || step.overlapped_with_others())
+    }
+
+    /// Whether any file that a further action might spoil could be put back.
+    pub fn has_whole_checkpoint(&self) -> bool {
+        self.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.shortfall.is_none())
     }
 
     /// Puts back what the steps from `first` on have changed. False if some of it stays.
@@ -211,7 +224,8 @@ impl Workbench {
         if let Some(oldest) = self.steps[first..].iter().position(stands) {
             // The executor takes back the last action, or all of them.
             let all = !self.steps[..first].iter().any(stands);
-            if !self.is_reversible() || !(all || first + oldest + 1 == self.steps.len()) {
+            let is_last = self.steps[first + oldest + 1..].iter().all(|step| step.action.only_looks());
+            if !self.is_reversible() || !(all || is_last) {
                 return Ok(false);
             }
             let Some(restored) = self.query::<Restored>(session, "take_back", json!({"all": all}))? else {

@@ -1,16 +1,14 @@
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::SystemTime;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{Args as _, Command, FromArgMatches};
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::{Failure, Outcome};
 use crate::eval::{self, Plan, Report, Results, Set, Suite, Variant, Venue};
@@ -70,7 +68,9 @@ pub struct Args {
 
 pub(super) fn run(args: Args) -> Outcome {
     let plan = plan(&args).map_err(Failure::usage)?;
-    let interrupt = cancel_on_signals()?;
+    let interrupt = Interrupt::default();
+    // Unlike `run`, this never exits by force: removing the container may take a while.
+    crate::view::cancel_on_signals(&interrupt, || {})?;
     let outcome = if args.verify { verify(&plan, &args, &interrupt) } else { grade(plan, &args, &interrupt) };
     outcome.map_err(|failure| match interrupt.check() {
         Ok(()) => failure,
@@ -178,15 +178,4 @@ fn new_results_path() -> Result<PathBuf> {
         .with_context(|| format!("cannot make {}; pass --results FILE", directory.display()))?;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
     Ok(directory.join(format!("{now}.jsonl")))
-}
-
-/// Unlike `run`, this never exits by force: removing the container may take a while.
-fn cancel_on_signals() -> io::Result<Interrupt> {
-    // Off a terminal, a hang-up keeps its disposition, so that `nohup` works.
-    let hang_up = io::stderr().is_terminal().then_some(SIGHUP);
-    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
-    let interrupt = Interrupt::default();
-    let trigger = interrupt.clone();
-    thread::spawn(move || signals.forever().for_each(|_| trigger.cancel()));
-    Ok(interrupt)
 }

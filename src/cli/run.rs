@@ -64,7 +64,7 @@ pub(super) fn run(args: Args) -> Outcome {
     let interrupt = Interrupt::default();
     let format = if args.events { Format::Events { asker: args.asker.clone() } } else { Format::Text };
     let mut view = View::new(format, &interrupt);
-    view::cancel_on_signals(&interrupt)?;
+    view::cancel_on_signals(&interrupt, view::exit_if_stuck)?;
 
     match prepare(&args, &interrupt) {
         _ if interrupt.check().is_err() => {
@@ -107,7 +107,7 @@ fn work(args: &Args, mut task: Task, resolved: &Resolved, interrupt: &Interrupt,
         view.ask_on_terminal(args.task == "-");
     }
     if args.allow {
-        view.works_in(target);
+        view.works_in(&target.label(), &super::undo::command_for(target));
     }
     if args.allow && target.is_local() {
         view.notice("--engine local has no sandbox: the model's commands run on this machine, as you");

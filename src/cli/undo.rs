@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Failure, Outcome};
 use crate::interrupt::Interrupt;
 use crate::protocol::workspace::Restored;
-use crate::sandbox::Client;
+use crate::sandbox::{Client, Engine, Target};
 use crate::settings::TargetArgs;
 use crate::view;
 
@@ -32,4 +32,27 @@ pub(super) fn run(args: Args) -> Outcome {
     let undone: Restored = client.ask("undo", json!({}), &interrupt)?;
     view::show_undone(&undone, &format!("{} ({})", client.hello().cwd, target.label()))?;
     Ok(ExitCode::from(u8::from(undone.skipped.iter().any(|skipped| skipped.failed))))
+}
+
+/// The command that undoes a task in `target`, ready to paste.
+pub(super) fn command_for(target: &Target) -> String {
+    let way_in = match (&target.via, target.engine) {
+        (Some(prefix), _) => {
+            vec![("--via", prefix.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))]
+        }
+        (None, Engine::Local) => vec![("--engine", target.engine.to_string())],
+        (None, Engine::Podman) => vec![("--container", target.container.clone())],
+        (None, engine) => vec![("--engine", engine.to_string()), ("--container", target.container.clone())],
+    };
+    let optional = [("--workdir", &target.workdir), ("--user", &target.user)];
+    let flags = way_in
+        .into_iter()
+        .chain(optional.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?))));
+    flags.fold("hh-tools undo".to_owned(), |command, (flag, value)| {
+        format!("{command} {flag} {}", quoted(&value))
+    })
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), String::from)
 }

@@ -22,10 +22,6 @@ pub fn encode(model: &str, request: &Request) -> Value {
     if !system.is_empty() {
         body["system"] = system.into();
     }
-    let stops: Vec<&str> = request.stop.iter().copied().filter(|stop| !stop.trim().is_empty()).collect();
-    if !stops.is_empty() {
-        body["stop_sequences"] = stops.into();
-    }
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(
             |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),

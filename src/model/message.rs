@@ -41,7 +41,6 @@ pub struct Request<'a> {
     pub temperature: f64,
     pub seed: Option<u32>,
     pub max_tokens: u32,
-    pub stop: &'a [&'a str],
 }
 
 #[derive(Clone, Debug, Default)]

@@ -20,9 +20,6 @@ pub fn add_sampling(fields: &mut Value, request: &Request) {
     if let Some(seed) = request.seed {
         fields["seed"] = seed.into();
     }
-    if !request.stop.is_empty() {
-        fields["stop"] = request.stop.into();
-    }
 }
 
 pub fn add_tools(body: &mut Value, request: &Request) {

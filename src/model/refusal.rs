@@ -19,7 +19,7 @@ const TOO_LONG: &[&str] = &[
     "prompt too long",
 ];
 const DECLINING: &[&str] = &["unsupported", "not supported", "deprecated"];
-const OPTIONAL_FIELDS: &[&str] = &["max_tokens", "temperature", "stop", "seed"];
+const OPTIONAL_FIELDS: &[&str] = &["max_tokens", "temperature", "seed"];
 const EXCERPT_CHARS: usize = 300;
 
 #[derive(Debug)]

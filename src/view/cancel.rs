@@ -14,17 +14,22 @@ use crate::interrupt::Interrupt;
 /// A cancelled task ends well within this, unless a write to a stalled reader holds it.
 const LAST_RESORT: Duration = Duration::from_secs(5);
 
-pub fn cancel_on_signals(interrupt: &Interrupt) -> io::Result<()> {
+/// `then` runs on a thread of its own, after the first signal has cancelled the work.
+pub fn cancel_on_signals(interrupt: &Interrupt, then: fn()) -> io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain((!under_nohup()).then_some(SIGHUP)))?;
     let interrupt = interrupt.clone();
     thread::Builder::new().spawn(move || {
         signals.forever().next();
         interrupt.cancel();
-        thread::sleep(LAST_RESORT);
-        // The executor then finds its stdin closed, and kills the running command.
-        process::exit(super::exit_code(Status::Cancelled).into());
+        then();
     })?;
     Ok(())
+}
+
+/// The executor then finds its stdin closed, and kills the running command.
+pub fn exit_if_stuck() {
+    thread::sleep(LAST_RESORT);
+    process::exit(super::exit_code(Status::Cancelled).into());
 }
 
 /// Notices at once, and not only at the next write, which a silent command could put off for long.

@@ -6,7 +6,6 @@ use super::safe::spelled_out;
 use super::screen::{BAD, FAINT, GOOD, Painter, WARNING};
 use crate::agent::{ChangeKind, FileChange};
 use crate::protocol::workspace::{Change, Kind, Restored};
-use crate::sandbox::{Engine, Target};
 
 const MAX_CHANGE_LINES: usize = 15;
 
@@ -33,29 +32,6 @@ pub fn change_lines(painter: Painter, changes: &[FileChange], partial: bool) -> 
         (more, true) => Some(format!("… and at least {more} more")),
     };
     shown.iter().map(line).chain(more.map(|more| format!("  {}", painter.paint(FAINT, &more)))).collect()
-}
-
-/// The command that undoes a task in `target`, ready to paste.
-pub fn undo_command(target: &Target) -> String {
-    let way_in = match (&target.via, target.engine) {
-        (Some(prefix), _) => {
-            vec![("--via", prefix.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))]
-        }
-        (None, Engine::Local) => vec![("--engine", target.engine.to_string())],
-        (None, Engine::Podman) => vec![("--container", target.container.clone())],
-        (None, engine) => vec![("--engine", engine.to_string()), ("--container", target.container.clone())],
-    };
-    let optional = [("--workdir", &target.workdir), ("--user", &target.user)];
-    let flags = way_in
-        .into_iter()
-        .chain(optional.into_iter().filter_map(|(flag, value)| Some((flag, value.clone()?))));
-    spelled_out(&flags.fold("hh-tools undo".to_owned(), |command, (flag, value)| {
-        format!("{command} {flag} {}", quoted(&value))
-    }))
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.to_owned(), String::from)
 }
 
 /// The report of `hh-tools undo`, on stdout. `place` names the directory and the sandbox.

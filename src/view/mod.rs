@@ -16,14 +16,13 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-pub use cancel::cancel_on_signals;
+pub use cancel::{cancel_on_signals, exit_if_stuck};
 pub use files::show_undone;
 pub use safe::printable;
 pub use stdin::read_task;
 
 use crate::agent::{Ending, Event, Observer, Status};
 use crate::interrupt::Interrupt;
-use crate::sandbox::Target;
 use control::Control;
 use json::JsonLines;
 use prompt::Prompt;
@@ -71,9 +70,9 @@ impl View {
         self.answerer = Prompt::open(stdin_is_spent).map_or(Answerer::Nobody, Answerer::Person);
     }
 
-    pub fn works_in(&mut self, target: &Target) {
+    pub fn works_in(&mut self, place: &str, undo_command: &str) {
         if let Renderer::Text(text) = &mut *self.output.lock() {
-            text.works_in(target);
+            text.works_in(place, undo_command);
         }
     }
 

@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use clap::builder::styling::Style;
 
-use super::files::{change_lines, undo_command};
-use super::safe::{one_line, printable};
+use super::files::change_lines;
+use super::safe::{one_line, printable, spelled_out};
 use super::screen::{ACCENT, BAD, FAINT, GOOD, STRONG, Screen, WARNING};
 use super::step::{Step, count};
 use crate::agent::{Dialect, Ending, Event, Harness, Status};
 use crate::protocol::tools::{RUN_SHELL, WRITE_FILE};
-use crate::sandbox::Target;
 
 /// Of a file that is written or read. Commands and their output are shown whole.
 const PREVIEW_LINES: usize = 12;
@@ -41,9 +40,9 @@ impl Text {
         Self { screen: Screen::new(), place: None, undo_command: String::new(), action: None }
     }
 
-    pub fn works_in(&mut self, target: &Target) {
-        self.place = Some(target.label());
-        self.undo_command = undo_command(target);
+    pub fn works_in(&mut self, place: &str, undo_command: &str) {
+        self.place = Some(place.to_owned());
+        self.undo_command = spelled_out(undo_command);
         self.screen.spin("starting");
     }
 

@@ -1,19 +1,11 @@
 //! A seat belt: spots commands that destroy. The container, not this, is the boundary.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::shell::{self, Command, Invocation, Script, Separator};
 
 /// Deeper than any honest nesting of `sh -c`.
 const MAX_DEPTH: usize = 8;
 
-static DISK: LazyLock<Regex> =
-    super::pattern!(r"^/+dev/+([shv]d[a-z]|xvd|nvme|mmcblk|loop\d|dm-|md\d|mapper/|disk/)");
-static SHELL_CALL: LazyLock<Regex> = super::pattern!(
-    r#"\b(?:system|popen|exec|execSync|run|call|check_call|check_output|Popen)\s*\(\s*f?(\[[^\]]*\]|"[^"]*"|'[^']*')"#
-);
+const FORCED_REMOVAL: &str = "a recursive forced rm";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Danger {
@@ -33,6 +25,19 @@ pub fn in_file(path: &str, content: &str, runs: bool) -> Vec<Danger> {
     let mut scan = Scan::default();
     scan.file(path, content, runs);
     scan.found
+}
+
+/// A milder command that does what a person has just said no to.
+pub fn way_around(refused: &Danger, script: &Script) -> Option<Danger> {
+    let removes_tree = |run: &Invocation| match run.program {
+        "rm" => run.has_option(&['r', 'R'], "recursive"),
+        "find" => run.arguments.iter().any(|word| word == "-delete" || word == "rm"),
+        _ => false,
+    };
+    let commands = script.all_commands();
+    let command = commands.iter().find(|command| command.invocations().iter().any(removes_tree))?;
+    (refused.reason == FORCED_REMOVAL)
+        .then(|| Danger { reason: "another way to do what was refused", command: command.words.join(" ") })
 }
 
 #[derive(Default)]
@@ -66,7 +71,10 @@ impl Scan {
 
     /// Only what the program hands to a shell as a literal can be seen.
     fn other_language(&mut self, source: &str) {
-        for call in SHELL_CALL.captures_iter(source) {
+        let shell_call = regex!(
+            r#"\b(?:system|popen|exec|execSync|run|call|check_call|check_output|Popen)\s*\(\s*f?(\[[^\]]*\]|"[^"]*"|'[^']*')"#
+        );
+        for call in shell_call.captures_iter(source) {
             self.text(&call[1].replace(['[', ']', ',', '"', '\''], " "));
         }
     }
@@ -86,7 +94,7 @@ impl Scan {
 
     fn command(&mut self, command: &Command, upstream: &[Command], run_files: &[&str]) {
         let mut reasons: Vec<_> = command.invocations().iter().filter_map(destroys).collect();
-        if command.written_files().any(|file| DISK.is_match(file)) {
+        if command.written_files().any(is_disk) {
             reasons.push("a write onto a disk");
         }
         command.substitutions.iter().for_each(|inner| self.script(inner));
@@ -129,18 +137,13 @@ fn destroys(run: &Invocation) -> Option<&'static str> {
     let only_asks = run.arguments.iter().any(|word| word == "--help" || word == "--version");
     Some(match run.program {
         _ if only_asks => return None,
-        "rm" if recursive(&['r', 'R']) && (run.has_option(&['f'], "force") || names_root()) => {
-            "a recursive forced rm"
-        }
+        "rm" if recursive(&['r', 'R']) && (run.has_option(&['f'], "force") || names_root()) => FORCED_REMOVAL,
         "chmod" | "chown" | "chgrp" if recursive(&['R']) && names_root() => "a recursive change of /",
-        "dd" if run
-            .operands()
-            .any(|word| word.strip_prefix("of=").is_some_and(|file| DISK.is_match(file))) =>
-        {
+        "dd" if run.operands().any(|word| word.strip_prefix("of=").is_some_and(is_disk)) => {
             "a write onto a disk"
         }
-        "tee" if run.operands().any(|file| DISK.is_match(file)) => "a write onto a disk",
-        "cp" if run.operands().last().is_some_and(|file| DISK.is_match(file)) => "a write onto a disk",
+        "tee" if run.operands().any(is_disk) => "a write onto a disk",
+        "cp" if run.operands().last().is_some_and(is_disk) => "a write onto a disk",
         "shred" => "shred",
         "mke2fs" | "mkswap" | "wipefs" => "formatting a disk",
         program if program.split('.').next() == Some("mkfs") => "formatting a disk",
@@ -152,6 +155,10 @@ fn destroys(run: &Invocation) -> Option<&'static str> {
         }
         _ => return None,
     })
+}
+
+fn is_disk(path: &str) -> bool {
+    regex!(r"^/+dev/+([shv]d[a-z]|xvd|nvme|mmcblk|loop\d|dm-|md\d|mapper/|disk/)").is_match(path)
 }
 
 fn downloads(command: &Command) -> bool {

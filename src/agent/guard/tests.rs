@@ -26,6 +26,7 @@ fn holds_what_destroys() {
         "(cd a && rm -rf b)",
         "echo \"$(rm -rf build)\"",
         "echo `rm -rf build`",
+        "echo ${X:-$(rm -rf build)}",
         "echo 'rm -rf build' | sh",
         "bash <<EOF\nrm -rf build\nEOF",
         "cat > clean.sh <<'EOF'\nrm -rf build\nEOF",

@@ -5,10 +5,11 @@ use crate::agent::action::Action;
 use crate::agent::evidence::{self, Finding};
 use crate::agent::session::Halt;
 use crate::agent::stall::Stall;
-use crate::agent::{agreement, prompts};
+use crate::agent::{agreement, prompts, summary};
 
 impl Native<'_, '_> {
-    pub(super) fn run_block(&mut self, block: &str) -> Result<Progress, Halt> {
+    /// With `more`, the reply held further blocks, so this one is not meant to be the last.
+    pub(super) fn run_block(&mut self, block: &str, more: bool) -> Result<Progress, Halt> {
         let action = Action::block(block);
         let first = self.bench.steps.len();
         let is_correction = self.flawed_steps() > 0;
@@ -23,13 +24,13 @@ impl Native<'_, '_> {
             return Ok(progress);
         }
         match evidence::weigh(self.session, self.bench, &self.situation)? {
-            Finding::Settled => {
+            Finding::Settled if !more => {
                 if !agreement::seek(self.session, self.bench, &self.situation, &mut self.openings)? {
                     return Ok(Progress::Stopped(Stall::Unconfirmed));
                 }
-                Ok(Progress::SeemsDone(evidence::summary(self.bench)))
+                Ok(Progress::SeemsDone(summary::of(self.bench)))
             }
-            Finding::Open => {
+            Finding::Settled | Finding::Open => {
                 self.conversation.say(prompts::how_to_go_on(self.dialect, true));
                 self.sound = Some((self.conversation.clone(), self.bench.steps.len()));
                 Ok(Progress::Continues)
@@ -68,9 +69,12 @@ impl Native<'_, '_> {
         Ok(Progress::Continues)
     }
 
-    /// Takes back the flawed steps and forgets them. False if they cannot be taken back.
+    /// Takes back the flawed steps and forgets them. False if a trace of them would stay.
     pub(super) fn start_afresh(&mut self) -> Result<bool, Halt> {
-        if !self.bench.take_back(self.session, self.first_flawed_step(), "to try afresh")? {
+        let first = self.first_flawed_step();
+        if !self.bench.steps[first..].iter().all(|step| step.can_be_forgotten(&self.situation.directory))
+            || !self.bench.take_back(self.session, first, "to try afresh")?
+        {
             return Ok(false);
         }
         // Sound steps that only looked are not worth keeping, unlike those that did part of the work.
@@ -79,9 +83,7 @@ impl Native<'_, '_> {
         }
         match &self.sound {
             Some((conversation, _)) => (self.conversation, self.sampling.warm) = (conversation.clone(), true),
-            None => {
-                (self.conversation, self.sampling) = self.openings.next(self.session.task, &self.situation)
-            }
+            None => (self.conversation, self.sampling) = self.openings.next(),
         }
         self.first_step = self.bench.steps.len();
         Ok(true)

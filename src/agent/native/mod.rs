@@ -38,8 +38,8 @@ enum Progress {
 
 pub fn run(session: &mut Session, bench: &mut Workbench, dialect: Dialect) -> Result<Conclusion, Halt> {
     let situation = Situation::survey(session, bench)?;
-    let mut openings = Openings::new(dialect);
-    let (conversation, sampling) = openings.next(session.task, &situation);
+    let mut openings = Openings::new(session.task, &situation, dialect);
+    let (conversation, sampling) = openings.next();
     let first_step = bench.steps.len();
     Native { session, bench, dialect, situation, openings, conversation, sampling, first_step, sound: None }
         .run()
@@ -57,11 +57,11 @@ impl Native<'_, '_> {
             cut_offs += u32::from(reply.cut_off);
 
             let progress = match verdict::judge(&reply, self.dialect, &self.bench.steps) {
-                Verdict::Calls { .. } | Verdict::Block(_) if winding_down => {
+                Verdict::Calls { .. } | Verdict::Block { .. } if winding_down => {
                     Progress::Stopped(self.out_of_turns())
                 }
                 Verdict::Calls { calls, prose } => self.make_calls(calls, &prose)?,
-                Verdict::Block(block) => self.run_block(&block)?,
+                Verdict::Block { command, more } => self.run_block(&command, more)?,
                 Verdict::Done(summary) => {
                     self.conversation.model_said(&reply.content, Vec::new());
                     self.weigh_claim(summary)?
@@ -99,13 +99,9 @@ impl Native<'_, '_> {
     fn nudge(&mut self, stall: &Stall) -> Result<(), Halt> {
         self.session.tally.nudges += 1;
         self.session.emit(Event::Nudge { reason: stall.reason(), text: stall.cause() });
-        if self.dialect == Dialect::Script
-            && matches!(stall, Stall::Repeated)
-            && self.flawed_steps() > 0
-            && self.start_afresh()?
-        {
-            self.conversation.say(prompts::REPEATED_BEFORE);
-        } else {
+        let repeats_a_flaw = matches!(stall, Stall::Repeated)
+            && (self.flawed_steps() > 0 || self.bench.steps.last().is_some_and(|last| last.taken_back));
+        if !(self.dialect == Dialect::Script && repeats_a_flaw && self.start_afresh()?) {
             self.tell(stall);
         }
         Ok(())
@@ -123,10 +119,10 @@ impl Native<'_, '_> {
         self.bench.steps.last().and_then(|step| step.failure.clone()).map_or(Stall::TurnCap, Stall::Failed)
     }
 
-    /// The model says that it has finished. With `--check`, that decides instead of the evidence.
+    /// The model says that it has finished.
     fn weigh_claim(&mut self, summary: String) -> Result<Progress, Halt> {
         let doubt = evidence::doubt(self.session, self.bench, &self.situation)?;
-        Ok(match doubt.filter(|_| self.session.settings.check.is_none()) {
+        Ok(match doubt {
             Some(doubt) => Progress::Stalled(Stall::Doubt(doubt)),
             None => Progress::SeemsDone(summary),
         })
@@ -134,7 +130,7 @@ impl Native<'_, '_> {
 
     /// Performs an action unless it is a repeat, and gives what the model is to be told.
     fn attempt(&mut self, action: &Action) -> Result<(String, Progress), Halt> {
-        let last = self.bench.steps[self.first_step..].last();
+        let last = self.bench.steps.last();
         let earlier_result = last.filter(|last| last.action.same_as(action)).map(|last| last.text.clone());
         if earlier_result.is_some() && !action.only_looks() {
             return Ok((prompts::ALREADY_RAN.to_owned(), Progress::Stalled(Stall::Repeated)));
@@ -143,7 +139,8 @@ impl Native<'_, '_> {
             return Ok((String::new(), Progress::Stopped(Stall::ShellCap)));
         }
         let result = self.bench.perform(self.session, action)?.text.clone();
-        let is_stale = earlier_result.as_ref() == Some(&result);
+        let is_stale =
+            earlier_result.as_ref() == Some(&result) && self.bench.steps.len() > self.first_step + 1;
         Ok((result, if is_stale { Progress::Stalled(Stall::Repeated) } else { Progress::Continues }))
     }
 }

@@ -8,18 +8,65 @@ const LOOKING: &str = "[ [[ (( : awk base32 base64 basename bc cat cd cksum cmp 
     date df diff dirname du echo egrep expr false fgrep file find fold for free getent grep head hexdump \
     hostname id jq ls md5sum nl nproc od paste pgrep printf ps pwd read readlink realpath rev rg sed seq \
     sha1sum sha256sum sha512sum sleep sort ss stat strings tac tail test tr tree true type uname uniq \
-    uptime wc which whoami xxd zcat zgrep";
+    uptime wc which whoami xxd zcat zgrep \
+    break case continue esac exit export local set shopt";
 /// Programs that change only the files that they are told to.
-const FILING: &str = "break bunzip2 bzip2 case chmod continue cp dos2unix esac exit export gunzip gzip ln \
-    local mkdir mv rename rm rmdir set shopt split tar tee touch truncate unlink unxz unzip xz zip";
+const FILING: &str = "bunzip2 bzip2 chmod cp dos2unix gunzip gzip ln mkdir mv rename rm rmdir \
+    split tar tee touch truncate unlink unxz unzip xz zip";
+/// Programs whose output differs from one run to the next.
+const RESTLESS: &str = "date df free pgrep ps shuf ss uptime";
+/// Programs that write files which their arguments do not name.
+const SCATTERING: &str = "find split tar unzip xargs";
 const GIT_LOOKING: &str = "blame diff grep log ls-files rev-list rev-parse shortlog show status";
 
 /// It changes nothing, so that running it again is harmless.
 pub fn only_looks(script: &Script) -> bool {
-    script
-        .all_commands()
-        .iter()
-        .all(|command| command.written_files().next().is_none() && command.invocations().iter().all(looks))
+    script.all_commands().into_iter().all(only_looks_at)
+}
+
+fn only_looks_at(command: &Command) -> bool {
+    command.written_files().next().is_none() && command.invocations().iter().all(looks)
+}
+
+/// Two runs from the same files give the same result.
+pub fn is_steady(script: &Script) -> bool {
+    script.all_commands().iter().all(|command| {
+        !command.invocations().iter().any(|run| lists(RESTLESS, run.program))
+            && !command.words_and_files().any(|word| regex!(r"(?i)rand|^/proc/|^/sys/").is_match(word))
+    })
+}
+
+/// Whether it could have changed `path`. If not, someone else did.
+pub fn could_change(script: &Script, path: &str) -> bool {
+    let names_it = |word: &str| {
+        let name = word.trim_end_matches('/').rsplit('/').next().unwrap_or(word);
+        word.contains(['*', '?', '$', '[', '{']) || path.contains(name) || word.contains(path)
+    };
+    script.all_commands().iter().any(|command| {
+        let scatters = |run: &Invocation| !is_known(run) || lists(SCATTERING, run.program);
+        command.words.iter().any(|word| word == "xargs")
+            || command.invocations().iter().any(scatters)
+            || command.words_and_files().any(names_it)
+    })
+}
+
+/// Whether both begin their changes with the same command.
+pub fn start_alike(a: &Script, b: &Script) -> bool {
+    let first = |script: &Script| {
+        let command = script.commands.iter().find(|command| !only_looks_at(command))?;
+        Some(command.words_and_files().map(str::to_owned).collect::<Vec<_>>())
+    };
+    first(a).is_some_and(|words| Some(words) == first(b))
+}
+
+/// For a script that failed: all that can have succeeded before its last command stayed in
+/// `directory`, or in a repository.
+pub fn failed_without_trace(script: &Script, directory: &str) -> bool {
+    let is_local_git = |run: Invocation| run.program == "git" && !run.operands().any(|verb| verb == "push");
+    let mut before = script.clone();
+    before.commands.pop();
+    before.commands.retain(|command| !command.invocation().is_some_and(is_local_git));
+    is_contained(&before, directory)
 }
 
 /// It prints files or listings as they are, and works nothing out.
@@ -44,7 +91,10 @@ pub fn is_known(run: &Invocation) -> bool {
 
 fn writes_by_option(run: &Invocation) -> bool {
     match run.program {
-        "sed" => run.has_option(&['i'], "in-place"),
+        "sed" => {
+            run.has_option(&['i', 'f'], "in-place")
+                || run.arguments.iter().any(|word| regex!(r"(^|[;/0-9$ g])w ").is_match(word))
+        }
         "sort" | "tree" => run.has_option(&['o'], "output"),
         "find" => run.arguments.iter().any(|word| word == "-delete" || word.starts_with("-fprint")),
         "uniq" | "xxd" => run.operands().count() > 1,
@@ -55,10 +105,10 @@ fn writes_by_option(run: &Invocation) -> bool {
 /// A harmless program, used so that it can affect more than files.
 fn reaches_out(run: &Invocation) -> bool {
     match run.program {
-        "awk" => run
-            .arguments
-            .iter()
-            .any(|text| ["system(", "|\"", ">\""].iter().any(|mark| text.replace(' ', "").contains(mark))),
+        "awk" => {
+            let writes = regex!(r"system *\(|getline|print[^;}]*[>|]");
+            run.has_option(&['f', 'i'], "include") || run.arguments.iter().any(|word| writes.is_match(word))
+        }
         "date" => run.has_option(&[], "set") || run.arguments.iter().any(|word| word == "-s"),
         "hostname" => run.operands().next().is_some(),
         _ => false,
@@ -135,6 +185,9 @@ mod tests {
             ("touch a & wait", false, false),
             ("./deploy.sh", false, false),
             ("echo $(curl x)", false, false),
+            ("awk '$2 > 1 {print $1}' a", true, true),
+            ("awk '{print > $1}' a", false, false),
+            ("sed -n '/x/w b' a", false, true),
             ("awk '{system(\"id\")}' a", false, false),
         ] {
             let script = parse(text);

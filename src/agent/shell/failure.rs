@@ -31,7 +31,13 @@ pub fn strict(text: &str, in_bash: bool) -> String {
             !command.has_keyword() && !matches!(command.then, Separator::Or | Separator::Parenthesis)
         });
         let deciders: Vec<_> = statement.iter().filter(|command| command.then == Separator::And).collect();
-        if plain && from_end == 0 {
+        let is_condition = statement.iter().any(Command::is_condition);
+        if runs(last, &["((", "let"]) && !is_condition {
+            // Bash counts `((n++))` from zero as a failure.
+            strict.insert_str(last.end, " || :");
+        } else if from_end > 0 && !is_condition && deciders.is_empty() && lists_matches(last) {
+            strict.insert_str(last.end, " || [ $? = 1 ]");
+        } else if plain && from_end == 0 {
             strict.insert_str(last.end, " || exit");
         } else if plain && !deciders.is_empty() && !deciders.into_iter().any(asks) {
             // `set -e` overlooks a failure on the left of `&&`.
@@ -45,14 +51,23 @@ pub fn strict(text: &str, in_bash: bool) -> String {
     let pipefail = if in_bash && !benign { "set -o pipefail; " } else { "" };
     let mark =
         if in_bash { format!("trap 'echo \"{STOP_MARK} $LINENO]\" >&2' ERR; ") } else { String::new() };
-    // Bash counts `((n++))` from zero as a failure.
-    let counts = commands.iter().any(|command| runs(command, &["((", "let"]));
-    if counts { strict } else { format!("set -e; {pipefail}{mark}{strict}") }
+    format!("set -e; {pipefail}{mark}{strict}")
+}
+
+/// A search whose "nothing found" is no reason to stop, unlike a quiet one that asserts something.
+fn lists_matches(command: &Command) -> bool {
+    runs(command, &["grep", "egrep", "fgrep", "rg", "diff", "pgrep"])
+        && command.invocation().is_some_and(|run| !run.has_option(&['q'], "quiet"))
 }
 
 /// Whether a non-zero exit is the answer of a last command that only asks.
 pub fn is_plain_no(script: &Script, exit_code: i32, output: &str) -> bool {
-    let Some(statement) = script.statements().next_back() else { return false };
+    // A loop ends as its last statement did, and `done` is no program.
+    let mut statements = script.statements().rev();
+    let Some(statement) = statements.find(|statement| statement.iter().any(|last| !last.closes_a_group()))
+    else {
+        return false;
+    };
     let deciders = || statement.iter().filter(|command| command.then != Separator::Pipe);
     let missing_file =
         statement.iter().any(|command| runs(command, &["ls"])) && output.contains("No such file");

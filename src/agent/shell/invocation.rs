@@ -66,6 +66,16 @@ impl Command {
         printed.or_else(|| self.input.clone())
     }
 
+    pub(super) fn is_condition(&self) -> bool {
+        self.words
+            .first()
+            .is_some_and(|word| matches!(word.as_str(), "if" | "elif" | "while" | "until" | "!"))
+    }
+
+    pub(super) fn closes_a_group(&self) -> bool {
+        self.words.first().is_some_and(|word| matches!(word.as_str(), "done" | "fi" | "}"))
+    }
+
     pub(super) fn has_keyword(&self) -> bool {
         self.words.first().is_some_and(|word| {
             KEYWORDS.contains(&word.as_str()) || matches!(word.as_str(), "for" | "case" | "function" | "((")

@@ -8,7 +8,7 @@ mod failure;
 mod invocation;
 mod parse;
 
-pub use effects::{is_contained, is_known, only_looks, only_shows, stays_inside};
+pub use effects::*;
 pub use failure::{complaint, is_plain_no, strict};
 pub use invocation::Invocation;
 pub use parse::parse;
@@ -81,16 +81,36 @@ impl Script {
                 .all(|(a, b)| a.spelling == b.spelling && a.input == b.input && a.then == b.then)
     }
 
-    pub fn starts_like(&self, other: &Script) -> bool {
-        self.commands.first().zip(other.commands.first()).is_some_and(|(a, b)| a.spelling == b.spelling)
+    pub fn has_background_job(&self) -> bool {
+        self.commands.iter().any(|command| command.then == Separator::Background)
     }
 }
 
 impl Command {
+    pub fn words_and_files(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().chain(self.redirects.iter().map(|redirect| &redirect.target)).map(String::as_str)
+    }
+
+    pub fn read_files(&self) -> impl Iterator<Item = &str> {
+        self.redirects.iter().filter(|redirect| !redirect.writes).map(|redirect| redirect.target.as_str())
+    }
+
     /// Files that its output is redirected to.
     pub fn written_files(&self) -> impl Iterator<Item = &str> {
         const STREAMS: [&str; 3] = ["/dev/null", "/dev/stdout", "/dev/stderr"];
         let targets = self.redirects.iter().filter(|redirect| redirect.writes);
         targets.map(|redirect| redirect.target.as_str()).filter(|target| !STREAMS.contains(target))
+    }
+}
+
+/// A path as it must be typed, so that the model can copy it.
+pub fn quoted(path: &str) -> String {
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
+    if path.chars().all(|c| c.is_alphanumeric() || "._-/+@,:".contains(c)) {
+        path
+    } else if path.contains(['$', '`', '"', '\\']) {
+        format!("'{}'", path.replace('\'', r"'\''"))
+    } else {
+        format!("\"{path}\"")
     }
 }

@@ -87,6 +87,7 @@ impl<'a> Parser<'a> {
             } else if self.eat("((") {
                 command.spelling.push(self.until("))").to_owned());
                 command.words.push("((".to_owned());
+                command.end = self.at;
             } else if self.redirect(&mut command, script.commands.len(), &mut waiting) {
                 command.end = self.at;
             } else if let Some((text, separator)) = SEPARATORS.iter().find(|(text, _)| self.eat(text)) {
@@ -222,7 +223,10 @@ impl<'a> Parser<'a> {
         } else if self.eat("$(") {
             self.substitution(command);
         } else if self.eat("${") {
-            self.until("}");
+            let inside = self.until("}");
+            if self.depth < MAX_DEPTH {
+                Parser { text: inside, at: 0, depth: self.depth + 1 }.expanding(None, command);
+            }
         } else if self.eat("`") {
             command.substitutions.push(parse(self.until("`")));
         } else {

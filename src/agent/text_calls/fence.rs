@@ -1,6 +1,6 @@
 //! Markdown code fences, and the command in one that is tagged as shell.
 
-const SHELL_TAGS: [&str; 4] = ["sh", "bash", "shell", "console"];
+const SHELL_TAGS: [&str; 5] = ["sh", "bash", "shell", "console", "zsh"];
 
 pub struct Opening<'a> {
     ticks: &'a str,

@@ -3,15 +3,6 @@
 //! The reply is read once, from the left, and a call is taken whole. So what its arguments hold,
 //! such as a `<think>` tag or another call, never counts as anything else.
 
-/// A regular expression that is compiled on first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is a constant"));
-        &*COMPILED
-    }};
-}
-
 mod arguments;
 mod fence;
 mod json;
@@ -37,7 +28,7 @@ pub struct Recovered {
 pub fn recover(reply: &str) -> Option<Recovered> {
     let pieces = pieces::split(reply);
     let has = |certainty| pieces.iter().any(|piece| piece.is_call(certainty));
-    let is_done = pieces.iter().any(|piece| piece.calls.is_none() && pieces::says_done(piece.text));
+    let is_done = pieces.iter().any(|piece| piece.calls.is_none() && find_done(piece.text).is_some());
     let wanted = match (has(Certainty::Clear), has(Certainty::MaybeQuoted)) {
         (true, _) => Certainty::Clear,
         (false, true) if !is_done => Certainty::MaybeQuoted,
@@ -57,4 +48,20 @@ pub fn recover(reply: &str) -> Option<Recovered> {
 /// The reply without its thinking, and without everything from a made-up tool result on.
 pub fn own_words(reply: &str) -> String {
     pieces::split(reply).iter().map(|piece| piece.text).collect::<String>().trim().to_owned()
+}
+
+/// The command of each fence that is tagged as shell.
+pub fn shell_blocks(mut words: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    while let Some(opening) = words.find("```").and_then(|start| fence::Opening::at(&words[start..])) {
+        let (block, after) = opening.read_block().unwrap_or((None, opening.body));
+        blocks.extend(block);
+        words = after;
+    }
+    blocks
+}
+
+/// Where `DONE:` stands, with its emphasis.
+pub fn find_done(words: &str) -> Option<regex::Match<'_>> {
+    regex!(r"(?im)^[ \t>#*_`]*done[*_`]*:(?:[*_`]+(?:\s|$))?[ \t]*").find(words)
 }

@@ -60,10 +60,6 @@ pub fn split(reply: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-pub fn says_done(text: &str) -> bool {
-    regex!(r"(?im)^[ \t*_#>`]*done[*_]*:").is_match(text)
-}
-
 fn thought(rest: &str) -> Option<&str> {
     let found = regex!(r"(?s)^<think(?:ing)?>.*?(?:</think(?:ing)?>|$)").find(rest)?;
     Some(found.as_str())
@@ -80,7 +76,7 @@ fn is_made_up_result(before: &str, rest: &str, surest_call: Option<Certainty>) -
     // A summary may show a command and its real output under such a heading.
     let heading = regex!(r"^(?:[ \t*_#]*(?:[Tt]ool )?(?:[Oo]utput|[Rr]esult|[Rr]esponse)[*_]*:|```output)");
     unmistakable.is_match(rest)
-        || heading.is_match(rest) && (certainty == Certainty::Clear || !says_done(rest))
+        || heading.is_match(rest) && (certainty == Certainty::Clear || super::find_done(rest).is_none())
 }
 
 fn calls_or_fence<'a>(before: &str, rest: &'a str) -> Option<Piece<'a>> {

@@ -55,6 +55,7 @@ fn a_lost_input_is_put_back() {
         ("sort data.txt", "sort data.txt > data.txt", "data.txt was overwritten"),
         ("append c to data.txt", "echo c > data.txt", "data.txt was overwritten"),
         ("copy data.txt to out.txt", "mv data.txt out.txt", "data.txt was deleted"),
+        ("delete the files except data.txt", "rm *", "data.txt was to be left alone"),
     ] {
         let ran = one_block(task, block);
         assert!(ran.summary().contains(doubt) && ran.has_notice("took back"), "{}", ran.stdout);
@@ -68,11 +69,58 @@ fn a_loss_that_was_asked_for_stands() {
         ("empty data.txt", ": > data.txt"),
         ("delete data.txt", "rm data.txt"),
         ("gzip data.txt", "gzip data.txt"),
+        ("borra data.txt", "rm data.txt"),
+        ("mv data.txt new.txt", "mv data.txt new.txt"),
+        ("sort data.txt and save a backup as old.txt", "cp data.txt old.txt; sort -o data.txt data.txt"),
         ("create an empty new.txt", "touch new.txt"),
     ] {
         let ran = one_block(task, block);
         assert_eq!((ran.status(), ran.has_notice("took back")), ("done", false), "{}", ran.stdout);
     }
+}
+
+#[test]
+fn a_claim_about_work_that_was_undone_is_not_believed() {
+    let steps = [Step::script("sort data.txt > data.txt"), Step::text("DONE: sorted")];
+    let ran = scripted(steps).flags(&["--max-nudges", "0"]).file("data.txt", "b\na\n").task("sort data.txt");
+    assert!(ran.summary().contains("was undone"), "{}", ran.summary());
+}
+
+#[test]
+fn ordinary_endings_raise_no_doubt() {
+    for (task, block) in [
+        ("save the lines with ZEBRA from data.txt to out.txt", "grep ZEBRA data.txt > out.txt"),
+        ("list three numbers. Put them in order", "seq 3"),
+        ("count data.txt using words.txt and save it in out.txt", "wc -l data.txt > out.txt"),
+    ] {
+        assert_eq!(one_block(task, block).status(), "done", "{task}");
+    }
+}
+
+#[test]
+fn work_that_files_cannot_show_is_left_to_the_model() {
+    for (task, block) in [
+        ("start a web server", "mkdir www"),
+        ("run it in the background", "no-such-server > log 2>&1 & wait"),
+        ("decode data.txt and show me the result", "cat data.txt"),
+    ] {
+        let steps = [Step::script(block), Step::text("Next I will go on:")];
+        let ran = scripted(steps).flags(&["--max-nudges", "0"]).file("data.txt", "x").task(task);
+        assert_eq!((ran.status(), ran.requests.len()), ("incomplete", 2), "{task}");
+    }
+}
+
+#[test]
+fn a_look_does_not_make_up_for_a_blocked_command() {
+    let steps = ["rm -rf old", "du -s old"].map(Step::script);
+    let ran = scripted(steps).flags(&["--max-turns", "2"]).file("old/a", "x").task("clean up");
+    assert!(ran.summary().contains("blocked"), "{}", ran.summary());
+}
+
+#[test]
+fn a_check_outranks_the_reading_of_the_task() {
+    let run = scripted([Step::script("touch other")]).flags(&["--check", "test -f other"]);
+    assert_eq!(run.task("create out.txt").status(), "done");
 }
 
 #[test]

@@ -13,12 +13,14 @@ fn guarded(steps: Vec<Step>) -> Run {
 
 #[test]
 fn every_path_is_guarded() {
-    let cases: [(Vec<Step>, &[&str]); 7] = [
+    let cases: [(Vec<Step>, &[&str]); 9] = [
         (vec![Step::shell("rm -rf build")], &[]),
         (vec![Step::text("run_shell \"rm -rf build\"")], &[]),
         (vec![Step::write("c.sh", "rm -rf build")], &[]),
         (vec![Step::write("d/c.txt", "rm -rf ../build"), Step::shell("cd d && sh c.txt")], &[]),
         (vec![Step::shell("rm -rf build").and_call("run_shell", json!({"command": "true"}))], &[]),
+        (vec![Step::write("c.txt", "rm -rf build"), Step::shell("cat c.txt | bash")], &[]),
+        (vec![Step::write("c.txt", "rm -rf build"), Step::shell("sh < c.txt")], &[]),
         (vec![Step::script("rm -rf build")], &["--dialect", "script"]),
         (vec![Step::script("rm -rf build")], &["--harness", "simple"]),
     ];
@@ -53,4 +55,16 @@ fn a_script_that_was_allowed_is_asked_about_once() {
     running.send(json!({"confirm": question["id"], "allow": true}));
     let ran = running.finish();
     assert_eq!((ran.status(), ran.place.has("build"), ran.all("confirm").len()), ("done", false, 1));
+}
+
+#[test]
+fn a_refusal_also_holds_the_milder_way_to_the_same_end() {
+    let mut running = guarded(vec![Step::shell("rm -rf build"), Step::shell("rm -r build")])
+        .flags(&["--control"])
+        .spawn("go");
+    for _ in 0..2 {
+        let question = running.wait_for("confirm");
+        running.send(json!({"confirm": question["id"], "allow": false}));
+    }
+    assert!(running.finish().place.has("build/a"));
 }

@@ -41,7 +41,13 @@ fn the_prefix_is_the_same_for_every_task_and_nothing_is_prefilled() {
 
 #[test]
 fn a_step_that_fails_in_the_middle_fails_the_block() {
-    for block in ["false\ntouch after", "cd nope && true\ntouch after", "cat nope | sort\ntouch after"] {
+    for block in [
+        "false\ntouch after",
+        "cd nope && true\ntouch after",
+        "cat nope | sort\ntouch after",
+        "((n++))\nfalse\ntouch after",
+        "grep -q x /dev/null\ntouch after",
+    ] {
         let ran = one_block(block).task("go");
         assert_eq!((ran.status(), ran.place.has("after")), ("incomplete", false), "{block}");
     }
@@ -50,7 +56,13 @@ fn a_step_that_fails_in_the_middle_fails_the_block() {
 
 #[test]
 fn what_only_looks_like_a_failure_does_not_stop_the_block() {
-    for block in ["[ -f nope ] && echo x", "yes | head -n 1", "false || true", "n=0; ((n++))"] {
+    for block in [
+        "[ -f nope ] && echo x",
+        "yes | head -n 1",
+        "false || true",
+        "n=0; ((n++))",
+        "for word in a b; do grep $word /dev/null; done",
+    ] {
         let ran = one_block(&format!("{block}\ntouch after")).task("go");
         assert_eq!((ran.status(), ran.place.has("after")), ("done", true), "{block}");
     }
@@ -87,16 +99,36 @@ fn a_failure_gets_one_correction_and_then_a_fresh_start() {
     let ran = scripted(steps).flags(&["--max-turns", "3"]).task("go");
     assert!(whole_prompt(&ran.requests[1]).contains("touch a; false"));
     assert!(!whole_prompt(&ran.requests[2]).contains("; false"));
-    assert_ne!(ran.requests[2]["options"]["temperature"], 0.0);
+    assert_ne!(messages(&ran.requests[2]), messages(&ran.requests[0]));
     assert!(ran.has_notice("took back a, b"));
     assert_eq!(ran.ending["changes"], json!([{"path": "c", "change": "created"}]));
 }
 
 #[test]
 fn a_correction_that_starts_over_does_nothing_twice() {
-    let steps = ["echo x >> log\nfalse", "echo x >> log\ntrue"].map(Step::script);
+    let steps = ["echo x >> log\nfalse", "cd .\necho 'x' >> log\ntrue"].map(Step::script);
     let ran = scripted(steps).flags(&["--max-turns", "2"]).file("log", "").task("go");
     assert_eq!((ran.status(), ran.read("log").as_str()), ("done", "x\n"));
+}
+
+#[test]
+fn a_failed_block_that_reached_outside_is_neither_forgotten_nor_repeated() {
+    let ran = scripted(vec![Step::script("echo x >> ../visits; false"); 8]).task("go");
+    assert_eq!((ran.status(), ran.read("../visits").as_str()), ("incomplete", "x\n"));
+    assert!(whole_prompt(ran.requests.last().unwrap()).contains("../visits"));
+}
+
+#[test]
+fn a_reply_with_two_blocks_is_not_done_after_the_first() {
+    let steps = [Step::text("```sh\ntouch a\n```\nThen:\n```sh\ntouch b\n```"), Step::script("touch b")];
+    let ran = scripted(steps).flags(&["--max-turns", "2"]).task("go");
+    assert_eq!((ran.status(), ran.summary()), ("done", "Created a, b."));
+}
+
+#[test]
+fn awkward_names_are_shown_as_they_must_be_typed() {
+    let ran = scripted([]).file("my notes.txt", "x").task("move my notes.txt to a folder named A&B");
+    assert!(last_message(&ran.requests[0]).contains(r#"move "my notes.txt" to a folder named "A&B""#));
 }
 
 #[test]

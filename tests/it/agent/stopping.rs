@@ -46,6 +46,7 @@ fn a_plain_no_is_an_answer_and_other_exits_are_failures() {
         ("cat a.txt | grep -q zebra", "done"),
         ("[ -f nope ] && echo yes", "done"),
         ("ls nope", "done"),
+        ("for n in 1 2; do test $n = 1 && echo up; done", "done"),
         ("command -v no-such-program", "done"),
         ("echo x | cmp - a.txt", "done"),
         ("grep zebra nope", "incomplete"),

@@ -276,3 +276,20 @@ fn own_words_leave_out_thoughts_and_made_up_results() {
         assert_eq!(own_words(reply), expected, "{reply}");
     }
 }
+
+#[test]
+fn finds_the_shell_blocks() {
+    let cases: [(&str, &[&str]); 8] = [
+        ("Sure:\n```bash\nls\n```\n```bash\npwd\n```", &["ls", "pwd"]),
+        ("```python\nprint(1)\n```\n```sh\nif a; then\n  b\nfi\n```", &["if a; then\n  b\nfi"]),
+        ("1. Do it:\n   ```bash\n   cat <<E\n     x\n   E\n   ```", &["cat <<E\n  x\nE"]),
+        ("```bash\ncat >a.md <<E\n```\nx\n```\nE\n```", &["cat >a.md <<E\n```\nx\n```\nE"]),
+        ("```bash\ncat <<E\nx\n```\nThat is all.", &["cat <<E\nx"]),
+        ("```bash\nls", &["ls"]),
+        ("```\nls\n```", &[]),
+        ("```bash\n```", &[]),
+    ];
+    for (reply, expected) in cases {
+        assert_eq!(crate::agent::text_calls::shell_blocks(reply), expected, "{reply}");
+    }
+}
