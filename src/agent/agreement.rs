@@ -52,7 +52,7 @@ pub fn seek(
         let (mut conversation, sampling) = openings.next();
         let reply = session.ask(&mut conversation, sampling)?;
         let action = match verdict::judge(&reply, Dialect::Script, &bench.steps) {
-            Verdict::Block { command, .. } => Action::block(&command),
+            Verdict::Block { command, .. } => situation.block(&command),
             // The model has nothing else to offer.
             Verdict::Done(_) => break,
             _ => continue,

@@ -1,7 +1,7 @@
 //! The messages that the model sees. They only grow, so that the server's prefix cache holds,
 //! until the window is full or the loop starts afresh.
 
-use super::examples::EXAMPLES;
+use super::examples::{EXAMPLES, Example};
 use super::opening::heading;
 use super::{Dialect, prompts};
 use crate::model::{Message, Tool, ToolCall};
@@ -32,11 +32,11 @@ impl Conversation {
         Self::plain(prompts::SCRIPT_SYSTEM, &EXAMPLES, opening)
     }
 
-    pub fn plain(system: &str, examples: &[(&str, &str, &str)], opening: String) -> Self {
+    pub fn plain(system: &str, examples: &[Example], opening: String) -> Self {
         let mut messages = vec![Message::System(system.to_owned())];
-        for (files, task, script) in examples {
-            messages.push(Message::User(heading("/root", "root", files) + task));
-            messages.push(Message::Assistant { content: prompts::fenced(script), calls: Vec::new() });
+        for Example { task, facts, block } in examples {
+            messages.push(Message::User(format!("Task: {task}\n{}{facts}", heading("/root", "root"))));
+            messages.push(Message::Assistant { content: prompts::fenced(block), calls: Vec::new() });
         }
         messages.push(Message::User(opening));
         Self { fixed: messages.len(), messages, tools: Vec::new() }
@@ -61,6 +61,14 @@ impl Conversation {
         match self.messages.last_mut() {
             Some(Message::User(last)) => *last = format!("{last}\n{text}"),
             _ => self.messages.push(Message::User(text.to_owned())),
+        }
+    }
+
+    /// Says `text`, unless the last message already ends as it does.
+    pub fn remind(&mut self, text: &str) {
+        let ends_alike = |last: &str| last.lines().last().is_some_and(|line| text.ends_with(line));
+        if !matches!(self.messages.last(), Some(Message::User(last)) if ends_alike(last)) {
+            self.say(text);
         }
     }
 

@@ -18,7 +18,7 @@ const CHANGING_OR_PRINTING: &str = "add convert cut dump extract generate get";
 const BEFORE_A_SOURCE: &str = "add against append cat check contain containing contains copy count crack decode \
     delete edit except execute extract fix from get if ignore keep like mention mentions move not of open print \
     prints read remove rename replace run say says show sort than unpack unzip use using whether with without";
-const FILLERS: &str = "a an empty file folder directory dir my new our script the";
+const FILLERS: &str = "a an empty existing file folder directory dir my new our script the";
 const BEFORE_A_VERB: &str = "also and but first just kindly now please pls plz so then u you";
 
 #[derive(Debug)]
@@ -114,6 +114,16 @@ impl Goal {
     pub fn is_question(&self) -> bool {
         const OPENERS: &str = "are does how is tell what what's whats when where which who why";
         self.orders(OPENERS) && !self.wants_change()
+    }
+
+    pub fn is_about_git(&self) -> bool {
+        self.says("branch commit commits git merge repo repository tag")
+    }
+
+    /// The words after "into", one of which may name where things are to go.
+    pub fn destinations(&self) -> impl Iterator<Item = &str> {
+        let after_into = (1..self.tokens.len()).filter(|index| self.word_before(*index) == "into");
+        after_into.map(|index| self.tokens[index].text.as_str())
     }
 
     /// Every word or quotation that could be a path.

@@ -15,11 +15,23 @@ const NEAR_MISS: f64 = 0.75;
 pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
     match stall {
         Stall::Doubt(Doubt::Missing(path)) if is_script(path) => Some(write_it(path)),
-        Stall::Doubt(Doubt::NotRepaired(path) | Doubt::Broken { path, .. }) => rewrite_it(path, situation),
+        Stall::Doubt(Doubt::NotRun(path)) => Some(format!("End with: {}", way_to_run(path)?)),
+        Stall::Doubt(Doubt::NotChanged(path) | Doubt::Broken { path, .. }) if is_script(path) => {
+            rewrite_it(path, situation)
+        }
         Stall::Failed(failure) => after_failure(failure, last?, situation)
             .or_else(|| rewrite_it(&situation.script_to_repair()?.entry.path, situation)),
         _ => None,
     }
+}
+
+fn way_to_run(path: &str) -> Option<String> {
+    let interpreter = match path.rsplit_once('.')?.1 {
+        "sh" | "bash" => "bash",
+        "py" => "python3",
+        _ => return None,
+    };
+    Some(format!("{interpreter} {}", quoted(path)))
 }
 
 fn write_it(path: &str) -> String {
@@ -54,12 +66,9 @@ fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Optio
     let blamed = words.filter(|word| word.len() > 2 && !word.starts_with('-') && error.contains(*word));
     let for_missing = blamed.max_by_key(|word| word.len()).and_then(|path| for_missing(path, situation));
     for_missing.or_else(|| {
+        // It may expect to run in its own directory.
         let (directory, name) = script_run?.trim_start_matches("./").rsplit_once('/')?;
-        Some(format!(
-            "It may have to run in its own directory: cd {} && {}",
-            quoted(directory),
-            quoted(&format!("./{name}"))
-        ))
+        Some(format!("Start with: cd {} && {}", quoted(directory), way_to_run(name)?))
     })
 }
 

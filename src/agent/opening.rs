@@ -38,9 +38,13 @@ pub struct Openings {
 
 impl Openings {
     pub fn new(task: &Task, situation: &Situation, dialect: Dialect) -> Self {
-        let angles = [Angle::Contents, Angle::Names, Angle::Bare];
-        let mut texts = Vec::from(angles.map(|angle| opening(task, situation, dialect, angle)));
-        texts.dedup();
+        let angles = [Angle::Contents, Angle::Bare, Angle::Names];
+        let mut texts = Vec::new();
+        for text in angles.map(|angle| opening(task, situation, dialect, angle)) {
+            if !texts.contains(&text) {
+                texts.push(text);
+            }
+        }
         Self { dialect, texts, made: 0 }
     }
 
@@ -57,42 +61,24 @@ impl Openings {
     }
 }
 
+/// The task comes before the facts, or a small model takes them for a list of things to act on.
+/// The notes come last, where it heeds them best.
 fn opening(task: &Task, situation: &Situation, dialect: Dialect, angle: Angle) -> String {
-    let mut facts = background(task);
+    let mut facts = Vec::new();
     if angle != Angle::Bare {
-        facts.push_str(&heading(&situation.directory, &situation.user, &listing(situation, angle)));
+        facts.push(heading(&situation.directory, &situation.user) + &listing(situation, angle));
     }
     let is_shown = |input: &&Input| angle == Angle::Contents || is_script(&input.entry.path);
-    facts.extend(situation.inputs.iter().filter(is_shown).map(preview));
-    let mut notes = notes(situation);
-    let mut request = task.text.clone();
-    if dialect == Dialect::Script {
-        request = with_names_quoted(request, situation);
-        notes.extend(
-            file_to_write(situation, angle).map(|path| format!("Start with: {}", here_document(path))),
-        );
-    }
-    let notes: String = notes.iter().map(|note| format!("\n{}", text::clean(note))).collect();
-    format!("{}Task: {request}{notes}", text::clean(&facts))
+    facts.extend(situation.inputs.iter().filter(is_shown).filter_map(preview));
+    facts.extend(notes(situation));
+    let start = file_to_write(situation, angle).filter(|_| dialect == Dialect::Script);
+    facts.extend(start.map(|path| format!("Start with: {}", here_document(path))));
+    let facts: String = facts.iter().map(|fact| format!("\n{}", text::clean(fact))).collect();
+    format!("{}Task: {}{facts}", background(task), task.text)
 }
 
-/// A small model copies a name from the task into the shell as it stands.
-fn with_names_quoted(mut task: String, situation: &Situation) -> String {
-    let names = situation.inputs.iter().map(|input| &input.entry.path).chain(&situation.products);
-    for name in names.filter(|name| quoted(name) != **name && !name.starts_with('~')) {
-        let Ok(mention) = regex::Regex::new(&format!(r"(^|\s)`?{}`?([\s.,;:!?]|$)", regex::escape(name)))
-        else {
-            continue;
-        };
-        let quote = |found: &regex::Captures| format!("{}{}{}", &found[1], quoted(name), &found[2]);
-        task = mention.replace_all(&task, quote).into_owned();
-    }
-    task
-}
-
-pub fn heading(directory: &str, user: &str, listing: &str) -> String {
-    let place = text::cut_middle(&format!("{directory} (user {user})"), QUOTED_BYTES);
-    format!("Files in {place}: {listing}\n")
+pub fn heading(directory: &str, user: &str) -> String {
+    format!("Files in {}: ", text::cut_middle(&format!("{directory} (user {user})"), QUOTED_BYTES))
 }
 
 pub fn here_document(path: &str) -> String {
@@ -125,17 +111,15 @@ fn listing(situation: &Situation, angle: Angle) -> String {
     }
 }
 
-fn preview(input: &Input) -> String {
-    let Some(start) = input.start.as_deref().filter(|start| !start.trim().is_empty()) else {
-        return String::new();
-    };
+fn preview(input: &Input) -> Option<String> {
+    let start = input.start.as_deref().filter(|start| !start.trim().is_empty())?;
     let name = quoted(&input.entry.path);
     let is_structured = is_script(&input.entry.path) || start.starts_with(['#', '{', '[', '<']);
     if input.is_whole() && (is_structured || start.lines().count() <= 2 * PREVIEW_LINES) {
-        return format!("$ cat {name}\n{}\n", start.trim_end());
+        return Some(format!("$ cat {name}\n{}", start.trim_end()));
     }
     let lines: Vec<_> = start.lines().take(if is_structured { usize::MAX } else { PREVIEW_LINES }).collect();
-    format!("$ head {name}\n{}\n...\n", lines.join("\n"))
+    Some(format!("$ head {name}\n{}\n...", lines.join("\n")))
 }
 
 /// Facts that would otherwise cost a failed turn.
@@ -144,7 +128,7 @@ fn notes(situation: &Situation) -> Vec<String> {
     for directory in &situation.missing_directories {
         notes.push(format!("Note: {} does not exist yet.", quoted(&format!("{directory}/"))));
     }
-    if situation.goal.says("branch commit commits git merge repo repository tag") {
+    if situation.goal.is_about_git() {
         notes.extend(
             situation.repository().map(|path| format!("Note: {}/ is a git repository.", quoted(path))),
         );

@@ -18,7 +18,7 @@ pub fn run(session: &mut Session, bench: &mut Workbench) -> Result<Conclusion, H
     let (mut conversation, sampling) = Openings::new(session.task, &situation, Dialect::Script).next();
     let reply = session.ask(&mut conversation, sampling)?;
     let plan = match verdict::judge(&reply, Dialect::Script, &[]) {
-        Verdict::Block { command, .. } => vec![Action::block(&command)],
+        Verdict::Block { command, .. } => vec![situation.block(&command)],
         Verdict::Calls { calls, .. } => calls.iter().map(Action::from_call).collect(),
         Verdict::Stalled(stall) => return Ok(Conclusion::Stopped(stall)),
         Verdict::Done(_) => return Ok(Conclusion::Stopped(Stall::NoAction)),

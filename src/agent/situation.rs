@@ -1,9 +1,13 @@
 //! Where the task starts: what is in the directory, and how the files that it names begin.
 
+use std::cmp::Reverse;
+
 use serde_json::json;
 
+use super::action::Action;
 use super::goal::Goal;
 use super::session::{Halt, Session};
+use super::shell;
 use super::workbench::Workbench;
 use crate::protocol::workspace::{Entry, Kind, Survey};
 
@@ -86,6 +90,17 @@ impl Situation {
             products,
             missing_directories,
         })
+    }
+
+    /// The action for a block, with the task's awkward names quoted.
+    pub fn block(&self, command: &str) -> Action {
+        let mut names: Vec<_> =
+            self.inputs.iter().map(|input| &input.entry.path).chain(&self.products).collect();
+        names.retain(|name| shell::quoted(name) != **name);
+        names.sort_by_key(|name| Reverse(name.len()));
+        Action::block(
+            &names.iter().fold(command.to_owned(), |command, name| shell::with_name_quoted(&command, name)),
+        )
     }
 
     pub fn relative<'a>(&self, path: &'a str) -> &'a str {

@@ -17,7 +17,10 @@ pub fn find(
     seen: &Changes,
 ) -> Result<Option<Doubt>, Halt> {
     let lacking = lacking_product(session, bench, situation, seen)?;
-    Ok(lacking.or_else(|| no_change(bench, situation, seen)).or_else(|| not_run(bench, situation)))
+    Ok(lacking
+        .or_else(|| no_change(bench, situation, seen))
+        .or_else(|| wrong_place(bench, situation, seen))
+        .or_else(|| not_run(bench, situation)))
 }
 
 fn lacking_product(
@@ -88,13 +91,33 @@ fn no_change(bench: &Workbench, situation: &Situation, seen: &Changes) -> Option
         && shell::stays_inside(path, &situation.directory)
         && bench.standing().all(|step| is_contained(step) || runs(step, path))
     {
-        return Some(Doubt::NotRepaired(path.clone()));
+        return Some(Doubt::NotChanged(path.clone()));
     }
     // "Put them in order" asks for no change when the task is about no file.
     let answers = |step: &Step| step.has_printed() && !step.action.script().is_none_or(shell::only_shows);
     let may_only_print = situation.inputs.is_empty() && bench.standing().any(answers);
     (situation.goal.wants_change() && !may_only_print && bench.standing().all(is_contained))
         .then_some(Doubt::Unchanged)
+}
+
+/// Files changed, but not in the directory or the repository that the task is about.
+fn wrong_place(bench: &Workbench, situation: &Situation, seen: &Changes) -> Option<Doubt> {
+    let goal = &situation.goal;
+    if seen.task.is_empty() || seen.partial {
+        return None;
+    }
+    let uses_git = |step: &Step| step.action.invocations().iter().any(|run| run.program == "git");
+    if goal.says("commit branch")
+        && situation.products.is_empty()
+        && bench.standing().all(|step| !uses_git(step))
+    {
+        return situation.repository().map(|_| Doubt::NotChanged("the repository".into()));
+    }
+    let mut destinations = goal.destinations().filter_map(|word| situation.input(situation.relative(word)));
+    let directory = &destinations.find(|input| input.entry.kind == Kind::Directory)?.entry.path;
+    let is_untouched = !seen.task.iter().any(|change| change.path.starts_with(directory));
+    (is_untouched && shell::stays_inside(directory, &situation.directory))
+        .then(|| Doubt::NotChanged(format!("{directory}/")))
 }
 
 fn not_run(bench: &Workbench, situation: &Situation) -> Option<Doubt> {

@@ -29,7 +29,7 @@ pub enum Doubt {
     #[error("no file was changed")]
     Unchanged,
     #[error("{0} was not changed")]
-    NotRepaired(String),
+    NotChanged(String),
     #[error("{0} was not run")]
     NotRun(String),
     #[error("{0} is not executable")]

@@ -1,7 +1,6 @@
 //! A turn of the script dialect: one block, judged by the evidence.
 
 use super::{Native, Progress};
-use crate::agent::action::Action;
 use crate::agent::evidence::{self, Finding};
 use crate::agent::session::Halt;
 use crate::agent::stall::Stall;
@@ -10,14 +9,14 @@ use crate::agent::{agreement, prompts, summary};
 impl Native<'_, '_> {
     /// With `more`, the reply held further blocks, so this one is not meant to be the last.
     pub(super) fn run_block(&mut self, block: &str, more: bool) -> Result<Progress, Halt> {
-        let action = Action::block(block);
+        let action = self.situation.block(block);
         let first = self.bench.steps.len();
         let is_correction = self.flawed_steps() > 0;
         if is_correction && self.bench.steps.last().is_some_and(|last| action.starts_over(&last.action)) {
             self.bench.take_back(self.session, first - 1, "so that nothing is done twice")?;
         }
         let (result, progress) = self.attempt(&action)?;
-        self.conversation.model_said(&prompts::fenced(block), Vec::new());
+        self.conversation.model_said(&prompts::fenced(&action.describe()), Vec::new());
         self.conversation.say(&result);
         self.session.tally.turns += u32::from(self.bench.steps.len() > first);
         if !matches!(progress, Progress::Continues) {
@@ -85,6 +84,7 @@ impl Native<'_, '_> {
             Some((conversation, _)) => (self.conversation, self.sampling.warm) = (conversation.clone(), true),
             None => (self.conversation, self.sampling) = self.openings.next(),
         }
+        self.cure.iter().for_each(|cure| self.conversation.remind(cure));
         self.first_step = self.bench.steps.len();
         Ok(true)
     }

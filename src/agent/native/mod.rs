@@ -26,6 +26,8 @@ struct Native<'a, 'b> {
     first_step: usize,
     /// The conversation, and the number of steps, after the last block that nothing was wrong with.
     sound: Option<(Conversation, usize)>,
+    /// The last hint, which a fresh start keeps.
+    cure: Option<String>,
 }
 
 enum Progress {
@@ -41,8 +43,19 @@ pub fn run(session: &mut Session, bench: &mut Workbench, dialect: Dialect) -> Re
     let mut openings = Openings::new(session.task, &situation, dialect);
     let (conversation, sampling) = openings.next();
     let first_step = bench.steps.len();
-    Native { session, bench, dialect, situation, openings, conversation, sampling, first_step, sound: None }
-        .run()
+    Native {
+        session,
+        bench,
+        dialect,
+        situation,
+        openings,
+        conversation,
+        sampling,
+        first_step,
+        sound: None,
+        cure: None,
+    }
+    .run()
 }
 
 impl Native<'_, '_> {
@@ -112,6 +125,7 @@ impl Native<'_, '_> {
         let hint = hints::hint(stall, self.bench.steps.last(), &self.situation);
         // Without a new fact, the likeliest reply is the last one again.
         self.sampling.warm = hint.is_none() && self.dialect == Dialect::Script;
+        self.cure = hint.clone().or(self.cure.take());
         self.conversation.say(&stall.nudge(&self.session.task.text, self.dialect, hint));
     }
 

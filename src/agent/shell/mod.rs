@@ -7,11 +7,13 @@ mod effects;
 mod failure;
 mod invocation;
 mod parse;
+mod quoting;
 
 pub use effects::*;
 pub use failure::{complaint, is_plain_no, strict};
 pub use invocation::Invocation;
 pub use parse::parse;
+pub use quoting::{quoted, with_name_quoted};
 
 #[derive(Clone, Debug, Default)]
 pub struct Script {
@@ -100,17 +102,5 @@ impl Command {
         const STREAMS: [&str; 3] = ["/dev/null", "/dev/stdout", "/dev/stderr"];
         let targets = self.redirects.iter().filter(|redirect| redirect.writes);
         targets.map(|redirect| redirect.target.as_str()).filter(|target| !STREAMS.contains(target))
-    }
-}
-
-/// A path as it must be typed, so that the model can copy it.
-pub fn quoted(path: &str) -> String {
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
-    if path.chars().all(|c| c.is_alphanumeric() || "._-/+@,:".contains(c)) {
-        path
-    } else if path.contains(['$', '`', '"', '\\']) {
-        format!("'{}'", path.replace('\'', r"'\''"))
-    } else {
-        format!("\"{path}\"")
     }
 }

@@ -8,7 +8,11 @@ use crate::support::run::{Ran, Run};
 
 fn one_block(task: &str, block: &str) -> Ran {
     let run = scripted([Step::script(block)]).flags(&["--max-turns", "1"]);
-    run.file("data.txt", "b\na\n").file("job.sh", "ehco hi\n").task(task)
+    run.file("out/a", "")
+        .file(".git/HEAD", "")
+        .file("data.txt", "b\na\n")
+        .file("job.sh", "ehco hi\n")
+        .task(task)
 }
 
 #[test]
@@ -38,6 +42,8 @@ fn a_block_that_exits_zero_can_still_leave_the_task_undone() {
         ("sort data.txt into out.txt", "sed -n /z/p data.txt > out.txt", "out.txt is empty"),
         ("sort data.txt into out.txt", "echo 'x y' > out.txt", "typed in instead of computed"),
         ("replace a with c in data.txt", "sed s/a/c/ data.txt", "no file was changed"),
+        ("copy data.txt into out", "cp data.txt put", "out/ was not changed"),
+        ("commit my work", "touch work", "the repository was not changed"),
         ("fix job.sh", "sed -i s/nothing/x/ job.sh", "job.sh was not changed"),
         ("fix job.sh and run it", "sed -i s/ehco/echo/ job.sh", "job.sh was not run"),
         ("write an executable new.sh", "echo date > new.sh", "new.sh is not executable"),
@@ -55,7 +61,7 @@ fn a_lost_input_is_put_back() {
         ("sort data.txt", "sort data.txt > data.txt", "data.txt was overwritten"),
         ("append c to data.txt", "echo c > data.txt", "data.txt was overwritten"),
         ("copy data.txt to out.txt", "mv data.txt out.txt", "data.txt was deleted"),
-        ("delete the files except data.txt", "rm *", "data.txt was to be left alone"),
+        ("delete the files except data.txt", "rm *.*", "data.txt was to be left alone"),
     ] {
         let ran = one_block(task, block);
         assert!(ran.summary().contains(doubt) && ran.has_notice("took back"), "{}", ran.stdout);

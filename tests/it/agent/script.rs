@@ -126,9 +126,10 @@ fn a_reply_with_two_blocks_is_not_done_after_the_first() {
 }
 
 #[test]
-fn awkward_names_are_shown_as_they_must_be_typed() {
-    let ran = scripted([]).file("my notes.txt", "x").task("move my notes.txt to a folder named A&B");
-    assert!(last_message(&ran.requests[0]).contains(r#"move "my notes.txt" to a folder named "A&B""#));
+fn the_tasks_awkward_names_are_quoted_before_a_block_runs() {
+    let run = one_block("mkdir A&B\nmv my notes.txt A&B/").file("my notes.txt", "x");
+    let ran = run.task("move my notes.txt to a folder named A&B");
+    assert_eq!((ran.status(), ran.read("A&B/my notes.txt").as_str()), ("done", "x"));
 }
 
 #[test]
