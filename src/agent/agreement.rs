@@ -3,12 +3,12 @@
 //!
 //! An attempt is only repeated where taking it back leaves no trace, so that nothing happens twice.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::action::Action;
 use super::evidence::{self, Finding};
 use super::opening::Openings;
-use super::session::{Halt, Session};
+use super::session::{Halt, Room, Sampling, Session};
 use super::situation::Situation;
 use super::verdict::{self, Verdict};
 use super::workbench::Workbench;
@@ -18,6 +18,7 @@ use crate::protocol::workspace::{Kind, State};
 /// A longer text file is compared by its digest.
 const COMPARED_BYTES: usize = 2048;
 const COMPARED_FILES: usize = 8;
+const SPARE_TOKENS: usize = 48;
 
 struct Attempt {
     actions: Vec<Action>,
@@ -46,11 +47,14 @@ pub fn seek(
         return Ok(true);
     }
     let mut attempts = vec![Attempt::in_place(session, bench, situation)?];
+    // A reply with more tokens than the first has bytes is a runaway, and would take a minute.
+    let bytes: usize = attempts[0].actions.iter().map(|action| action.describe().len()).sum();
+    let room = Room::Tokens(u32::try_from(bytes + SPARE_TOKENS).unwrap_or(u32::MAX));
     let mut in_place = Some(0);
     let mut confirmed = None;
     while confirmed.is_none() && session.can_act() && openings.has_new_angle() {
         let (mut conversation, sampling) = openings.next();
-        let reply = session.ask(&mut conversation, sampling)?;
+        let reply = session.ask(&mut conversation, Sampling { room, ..sampling })?;
         let action = match verdict::judge(&reply, Dialect::Script, &bench.steps) {
             Verdict::Block { command, .. } => situation.block(&command),
             // The model has nothing else to offer.
@@ -72,9 +76,10 @@ pub fn seek(
         bench.perform(session, &action)?;
         if let Finding::Settled = evidence::weigh(session, bench, situation)? {
             let attempt = Attempt::in_place(session, bench, situation)?;
-            if attempts.iter().any(|earlier| earlier.outcome == attempt.outcome) {
+            if attempts.iter().any(|earlier| attempt.is_borne_out_by(earlier)) {
                 return Ok(true);
             }
+            confirmed = attempts.iter().position(|earlier| earlier.is_borne_out_by(&attempt));
             in_place = Some(attempts.len());
             attempts.push(attempt);
         }
@@ -93,6 +98,18 @@ pub fn seek(
 }
 
 impl Attempt {
+    /// The same state; or, of two answers, the other says all that this one does.
+    fn is_borne_out_by(&self, other: &Self) -> bool {
+        let words = |attempt: &Self| {
+            let words = regex!(r"[\w.-]+").find_iter(attempt.outcome.get("")?);
+            Some(words.map(|word| word.as_str().to_owned()).collect::<BTreeSet<_>>())
+        };
+        self.outcome == other.outcome
+            || words(self)
+                .zip(words(other))
+                .is_some_and(|(own, all)| !own.is_empty() && own.len() < all.len() && own.is_subset(&all))
+    }
+
     fn in_place(session: &Session, bench: &mut Workbench, situation: &Situation) -> Result<Self, Halt> {
         let changed = bench.changes.as_ref().map(|seen| seen.task.clone()).unwrap_or_default();
         let mut outcome = BTreeMap::new();

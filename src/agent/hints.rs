@@ -9,6 +9,15 @@ use super::situation::{Situation, is_script};
 use super::stall::Stall;
 
 const MISSING: [&str; 3] = ["No such file", "not found", "not a directory"];
+/// Programs that models reach for and small images lack, with what those have instead.
+const STAND_INS: [(&str, &str); 6] = [
+    ("python", "python3"),
+    ("pip", "python3 -m pip"),
+    ("killall", "pkill -f"),
+    ("ifconfig", "ip addr"),
+    ("netstat", "ss"),
+    ("sudo", "the command alone"),
+];
 /// How alike two names must be for one to be a slip for the other.
 const NEAR_MISS: f64 = 0.75;
 
@@ -45,7 +54,14 @@ fn rewrite_it(path: &str, situation: &Situation) -> Option<String> {
 }
 
 fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Option<String> {
-    let commands = step.action.script()?.all_commands();
+    let script = step.action.script()?;
+    if let Some(end) = &script.unclosed_here_document {
+        return Some(format!("End the file with a line that holds only {end}"));
+    }
+    if let Some(hint) = for_missing_program(&step.text, situation) {
+        return Some(hint);
+    }
+    let commands = script.all_commands();
     let script_run = commands.iter().rev().find_map(|command| command.invocation()?.script_file());
     if step.text.contains("not a git repository") {
         return Some(format!("Start with: cd {}", quoted(situation.repository()?)));
@@ -70,6 +86,16 @@ fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Optio
         let (directory, name) = script_run?.trim_start_matches("./").rsplit_once('/')?;
         Some(format!("Start with: cd {} && {}", quoted(directory), way_to_run(name)?))
     })
+}
+
+fn for_missing_program(error: &str, situation: &Situation) -> Option<String> {
+    let found = regex!(r"(\S+): command not found|failed to run command '([^'/]+)'").captures(error)?;
+    let (_, [program]) = found.extract();
+    if situation.input(program).is_some() {
+        return Some(format!("Run it with: {}", way_to_run(program)?));
+    }
+    let (_, other) = STAND_INS.iter().find(|(missing, _)| *missing == program)?;
+    Some(format!("There is no {program}. Use {other} instead."))
 }
 
 fn for_missing(path: &str, situation: &Situation) -> Option<String> {

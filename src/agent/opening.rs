@@ -54,7 +54,7 @@ impl Openings {
 
     /// Each angle gets its likeliest answer first, and warm ones after that.
     pub fn next(&mut self) -> (Conversation, Sampling) {
-        let sampling = Sampling { warm: !self.has_new_angle(), roomy: false };
+        let sampling = Sampling { warm: !self.has_new_angle(), ..Sampling::default() };
         let text = self.texts[self.made % self.texts.len()].clone();
         self.made += 1;
         (Conversation::new(self.dialect, text), sampling)

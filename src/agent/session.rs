@@ -63,8 +63,16 @@ impl From<sandbox::Error> for Halt {
 pub struct Sampling {
     /// Another answer than the likeliest is wanted.
     pub warm: bool,
-    /// The last reply was cut off.
-    pub roomy: bool,
+    pub room: Room,
+}
+
+/// How long a reply may be.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Room {
+    #[default]
+    Usual,
+    Double,
+    Tokens(u32),
 }
 
 const WARM_TEMPERATURE: f64 = 0.8;
@@ -109,7 +117,11 @@ impl Session<'_> {
         conversation: &mut Conversation,
         sampling: Sampling,
     ) -> Result<Reply, model::Error> {
-        let max_tokens = self.model.reply_tokens().saturating_mul(if sampling.roomy { 2 } else { 1 });
+        let max_tokens = match (sampling.room, self.model.reply_tokens()) {
+            (Room::Usual, usual) => usual,
+            (Room::Double, usual) => usual.saturating_mul(2),
+            (Room::Tokens(tokens), usual) => tokens.min(usual),
+        };
         let window = self.model.window();
         conversation.fit(window - max_tokens.min(window / 2));
         loop {

@@ -18,8 +18,12 @@ pub enum Stall {
     Repeated,
     TakenBack,
     Doubt(Doubt),
-    CheckFailed { exit_code: i64, text: String },
-    Unconfirmed,
+    CheckFailed {
+        exit_code: i64,
+        text: String,
+    },
+    /// With what the attempt that stands has to show.
+    Unconfirmed(String),
     TurnCap,
     ShellCap,
     Deadline,
@@ -34,7 +38,7 @@ impl Stall {
             Self::TrailedOff => "trailed_off",
             Self::CutOff => "cut_off",
             Self::Repeated => "no_progress",
-            Self::Doubt(_) | Self::TakenBack | Self::Unconfirmed => "evidence",
+            Self::Doubt(_) | Self::TakenBack | Self::Unconfirmed(_) => "evidence",
             Self::CheckFailed { .. } => "check_failed",
             Self::TurnCap | Self::ShellCap | Self::Deadline => "budget",
         }
@@ -56,7 +60,9 @@ impl Stall {
             Self::TakenBack => "the last attempt did harm and was undone".into(),
             Self::Doubt(doubt) => doubt.to_string(),
             Self::CheckFailed { exit_code, .. } => format!("the check failed with exit {exit_code}"),
-            Self::Unconfirmed => "the model's attempts gave different results, and the first was kept".into(),
+            Self::Unconfirmed(_) => {
+                "the model's attempts gave different results, and the first was kept".into()
+            }
             Self::TurnCap => "reached the turn cap".into(),
             Self::ShellCap => format!("reached the cap of {MAX_SHELL_ACTIONS} shell actions"),
             Self::Deadline => "the deadline passed".into(),
@@ -66,7 +72,9 @@ impl Stall {
     pub fn ending(&self) -> String {
         match self {
             Self::NoAction => format!("[stopped — {}]", self.cause()),
-            Self::Unconfirmed => format!("[stopped — {}; check it before you rely on it]", self.cause()),
+            Self::Unconfirmed(summary) => {
+                format!("[stopped — {}; check it before you rely on it]\n{summary}", self.cause())
+            }
             _ => format!("[stopped — {}; task likely incomplete]", self.cause()),
         }
     }

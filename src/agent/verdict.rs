@@ -63,6 +63,10 @@ fn summary(words: &str, done: regex::Match) -> String {
         done.as_str().trim_start().starts_with(['*', '_']) && done.as_str().trim_end().ends_with(':');
     let closed_early = done.as_str().contains("*:") || done.as_str().contains("_:");
     let after = if open_emphasis && !closed_early { after.trim_end_matches(['*', '_']) } else { after };
+    // So does a fence around it.
+    let is_fenced = before.matches("```").count() % 2 == 1;
+    let (before, after) =
+        if is_fenced { ("", after.trim_end_matches('`').trim_end()) } else { (before, after) };
     [after, before, "Done."].into_iter().find(|text| !text.is_empty()).unwrap_or_default().to_owned()
 }
 

@@ -24,10 +24,13 @@ impl Native<'_, '_> {
         }
         match evidence::weigh(self.session, self.bench, &self.situation)? {
             Finding::Settled if !more => {
-                if !agreement::seek(self.session, self.bench, &self.situation, &mut self.openings)? {
-                    return Ok(Progress::Stopped(Stall::Unconfirmed));
-                }
-                Ok(Progress::SeemsDone(summary::of(self.bench)))
+                let agreed = agreement::seek(self.session, self.bench, &self.situation, &mut self.openings)?;
+                let summary = summary::of(self.bench);
+                Ok(if agreed {
+                    Progress::SeemsDone(summary)
+                } else {
+                    Progress::Stopped(Stall::Unconfirmed(summary))
+                })
             }
             Finding::Settled | Finding::Open => {
                 self.conversation.say(prompts::how_to_go_on(self.dialect, true));

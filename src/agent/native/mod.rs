@@ -6,7 +6,7 @@ mod calls;
 use super::action::Action;
 use super::conversation::Conversation;
 use super::opening::Openings;
-use super::session::{Conclusion, Halt, Sampling, Session};
+use super::session::{Conclusion, Halt, Room, Sampling, Session};
 use super::situation::Situation;
 use super::stall::{MAX_SHELL_ACTIONS, Stall};
 use super::verdict::{self, Verdict};
@@ -81,7 +81,7 @@ impl Native<'_, '_> {
                 }
                 Verdict::Stalled(Stall::CutOff) if cut_offs == 1 && self.session.can_act() => {
                     self.session.notice("the reply was cut off, so nothing ran; asking again with more room");
-                    self.sampling = Sampling { warm: self.dialect == Dialect::Script, roomy: true };
+                    self.sampling = Sampling { warm: self.dialect == Dialect::Script, room: Room::Double };
                     Progress::Continues
                 }
                 Verdict::Stalled(stall) => {

@@ -95,15 +95,20 @@ pub fn complaint<'a>(script: &Script, output: &'a str) -> Option<&'a str> {
         "error",
     ];
     let commands = script.all_commands();
-    if commands.iter().any(|command| command.then == Separator::Or) {
-        return None;
+    let mut fallbacks = commands.windows(2).filter(|pair| pair[0].then == Separator::Or).peekable();
+    if fallbacks.peek().is_some() {
+        // After `||` an error is expected, but shrugging off a missing program does not do its work.
+        let shrugs = fallbacks.all(|pair| runs(pair[1], &[":", "echo", "exit", "true"]));
+        return output.lines().find(|line| shrugs && line.ends_with(": command not found"));
     }
-    let programs: Vec<_> = commands.iter().flat_map(|command| command.invocations()).collect();
+    let wrappers = commands.iter().filter_map(|command| command.words.first().map(String::as_str));
+    let started = commands.iter().flat_map(|command| command.invocations()).map(|run| run.program);
+    let programs: Vec<_> = wrappers.chain(started).collect();
     output.lines().find(|line| {
         line.split_once(": ").is_some_and(|(speaker, message)| {
             let speaker = speaker.rsplit('/').next().unwrap_or(speaker);
             let from_shell = matches!(speaker, "bash" | "sh") && message.starts_with("line ");
-            (from_shell || programs.iter().any(|run| run.program == speaker))
+            (from_shell || programs.contains(&speaker))
                 && SIGNS.iter().any(|sign| message.to_lowercase().contains(sign))
         })
     })

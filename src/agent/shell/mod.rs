@@ -73,14 +73,18 @@ impl Script {
             .split_inclusive(|command| matches!(command.then, Separator::End | Separator::Background))
     }
 
-    /// Equal but for spacing and comments.
+    /// Equal but for spacing, comments and quotes that make no difference.
     pub fn same_as(&self, other: &Script) -> bool {
+        let spelled = |command: &Command| -> Vec<String> {
+            let needless = regex!(r#"^["']([\w./-]+)["']$"#);
+            command.spelling.iter().map(|word| needless.replace(word, "$1").into_owned()).collect()
+        };
         self.commands.len() == other.commands.len()
             && self
                 .commands
                 .iter()
                 .zip(&other.commands)
-                .all(|(a, b)| a.spelling == b.spelling && a.input == b.input && a.then == b.then)
+                .all(|(a, b)| spelled(a) == spelled(b) && a.input == b.input && a.then == b.then)
     }
 
     pub fn has_background_job(&self) -> bool {

@@ -87,3 +87,13 @@ fn what_someone_else_writes_meanwhile_is_never_taken_back() {
         assert_eq!((ran.read("bob.md").as_str(), ran.has_notice("took back")), ("mine", false), "{block}");
     }
 }
+
+#[test]
+fn an_answer_is_confirmed_by_a_longer_one_that_holds_it() {
+    for blocks in [["echo ann", "echo 'uid=7(ann)'"], ["echo 'uid=7(ann)'", "echo ann"]] {
+        let ran = attempts(&blocks);
+        assert_eq!((ran.status(), ran.summary()), ("done", "ann"));
+    }
+    let ran = attempts(&["echo ann", "echo bob"]);
+    assert!(ran.summary().starts_with("[stopped") && ran.summary().ends_with("\nann"), "{}", ran.summary());
+}

@@ -15,7 +15,7 @@ fn the_opening_says_where_the_task_is_and_shows_the_files_that_it_names() {
     for part in [ran.place.dir().to_str().unwrap(), "\"My Notes.txt\"", "other.txt", "first line"] {
         assert!(opening.contains(part), "{part} in {opening}");
     }
-    assert!(!opening.contains("unasked") && opening.ends_with("look at my notes.txt"));
+    assert!(!opening.contains("unasked") && opening.starts_with("Task: look at my notes.txt\n"));
 }
 
 #[test]

@@ -99,7 +99,8 @@ fn ordinary_endings_raise_no_doubt() {
         ("list three numbers. Put them in order", "seq 3"),
         ("count data.txt using words.txt and save it in out.txt", "wc -l data.txt > out.txt"),
     ] {
-        assert_eq!(one_block(task, block).status(), "done", "{task}");
+        let run = scripted([Step::script(block), Step::text("DONE: ok")]).file("data.txt", "a\n");
+        assert_eq!(run.flags(&["--max-turns", "1"]).task(task).status(), "done", "{task}");
     }
 }
 

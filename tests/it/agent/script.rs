@@ -70,8 +70,10 @@ fn what_only_looks_like_a_failure_does_not_stop_the_block() {
 
 #[test]
 fn an_error_that_exits_zero_is_a_failure() {
-    let ran = one_block("echo \"$(cat nope)\" > out").task("go");
-    assert!(ran.summary().starts_with("[stopped — last command printed an error"), "{}", ran.summary());
+    for block in ["echo \"$(cat nope)\" > out", "no-such-program || exit 0", "nohup no-such-program & wait"] {
+        let ran = one_block(block).task("go");
+        assert!(ran.summary().starts_with("[stopped — last command printed an error"), "{}", ran.summary());
+    }
 }
 
 #[test]
@@ -138,6 +140,9 @@ fn an_error_comes_back_with_its_cure() {
         ("show the notes", "cat Note.txt", "Use notes.txt instead"),
         ("copy notes.txt to a/b/c.txt", "cp notes.txt a/b/c.txt", "mkdir -p a/b"),
         ("run job.sh", "./job.sh", "chmod +x ./job.sh"),
+        ("run job.sh", "job.sh", "bash job.sh"),
+        ("run job.sh", "touch other", "bash job.sh"),
+        ("stop it", "PATH=/nowhere killall it", "pkill"),
         ("write new.sh to print the date", "chmod +x new.sh", "cat > new.sh <<'EOF'"),
     ] {
         let run = scripted([Step::script(block)]).file("notes.txt", "x").file("job.sh", "true");

@@ -18,6 +18,7 @@ fn judges_a_reply_without_an_action() {
         ("done: I will go now", "done", "I will go now"),
         ("It is 3.\nDONE:", "done", "It is 3."),
         ("DONE: I ran\n```sh\nfalse\n```", "done", "I ran\n```sh\nfalse\n```"),
+        ("```\nDONE: it is 3\n```", "done", "it is 3"),
         ("It is 3.", "done", "It is 3."),
         ("I will explain. It is 3.", "done", "I will explain. It is 3."),
         ("It is 3. Let me know if you need more.", "done", "It is 3. Let me know if you need more."),
