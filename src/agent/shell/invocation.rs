@@ -49,7 +49,7 @@ impl Command {
         let mut all: Vec<_> = self.invocation().into_iter().collect();
         if let Some(find) = all.first().copied().filter(|first| first.program == "find") {
             let parts = find.arguments.split(|word| matches!(word.as_str(), "-exec" | "-execdir" | "-ok"));
-            all.extend(parts.skip(1).filter_map(|part| Invocation::of(part)));
+            all.extend(parts.skip(1).filter_map(Invocation::of));
         }
         all
     }
