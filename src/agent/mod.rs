@@ -45,7 +45,7 @@ use std::time::Instant;
 
 use crate::interrupt::{Interrupt, Interrupted};
 use crate::model::{self, Model};
-use crate::sandbox::Target;
+use crate::sandbox::{Client, Target};
 use session::{Conclusion, Halt, Session};
 use stall::Stall;
 use workbench::Workbench;
@@ -58,6 +58,10 @@ fn lists(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
+/// Dropping it waits for the engine to exit, which takes longer than all else that the loop does.
+/// So a caller reports the ending first.
+pub type Connection = Option<Client>;
+
 /// Does one task. Emits one `Start` first and one `Final` last, whatever happens.
 pub fn run(
     task: &Task,
@@ -66,7 +70,7 @@ pub fn run(
     target: &Target,
     interrupt: &Interrupt,
     observer: &mut dyn Observer,
-) -> Ending {
+) -> (Ending, Connection) {
     let started = Instant::now();
     let interrupt = interrupt.with_deadline(settings.deadline);
     let connected = Model::connect(model, &interrupt);
@@ -77,6 +81,7 @@ pub fn run(
     let name = connected.as_ref().map_or(model.model.as_deref().unwrap_or_default(), Model::name).to_owned();
     observer.event(&Event::Start { task: task.text.clone(), model: name, harness, dialect });
 
+    let mut connection = None;
     let concluded = connected.map_err(Halt::from).and_then(|model| {
         let mut session = Session { task, settings, model, interrupt, observer, tally: &mut ending };
         if !settings.allow {
@@ -85,7 +90,11 @@ pub fn run(
         if harness != settings.harness {
             session.notice(prompts::FALLING_BACK_TO_SIMPLE);
         }
-        work(&mut session, target, harness, dialect)
+        session.model.preload();
+        let mut bench = Workbench::attach(&mut session, target)?;
+        let concluded = work(&mut session, &mut bench, harness, dialect);
+        connection = bench.close(&mut session, concluded.as_ref().err());
+        concluded
     });
     (ending.status, ending.summary) = match concluded {
         Ok(Conclusion::Done(summary)) => (Status::Done, summary),
@@ -99,7 +108,7 @@ pub fn run(
     };
     ending.timing.total_ms = session::milliseconds(started);
     observer.event(&Event::Final(ending.clone()));
-    ending
+    (ending, connection)
 }
 
 fn choose_way(settings: &Settings, model: Option<&Model>) -> (Harness, Dialect) {
@@ -117,27 +126,23 @@ fn choose_way(settings: &Settings, model: Option<&Model>) -> (Harness, Dialect) 
 
 fn work(
     session: &mut Session,
-    target: &Target,
+    bench: &mut Workbench,
     harness: Harness,
     dialect: Dialect,
 ) -> Result<Conclusion, Halt> {
-    session.model.preload();
-    let mut bench = Workbench::attach(session, target)?;
     let first_try = match harness {
-        Harness::Native => native::run(session, &mut bench, dialect),
-        Harness::Simple => simple::run(session, &mut bench),
+        Harness::Native => native::run(session, bench, dialect),
+        Harness::Simple => simple::run(session, bench),
     };
-    let concluded = match first_try {
+    match first_try {
         Err(Halt::ToolsUnsupported) if session.settings.dialect == Dialect::Tools => {
             session.notice(prompts::FALLING_BACK_TO_SIMPLE);
-            simple::run(session, &mut bench)
+            simple::run(session, bench)
         }
         Err(Halt::ToolsUnsupported) => {
             session.notice(prompts::FALLING_BACK_TO_SCRIPT);
-            native::run(session, &mut bench, Dialect::Script)
+            native::run(session, bench, Dialect::Script)
         }
         concluded => concluded,
-    };
-    bench.close(session, concluded.as_ref().err());
-    concluded
+    }
 }

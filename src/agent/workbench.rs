@@ -252,8 +252,9 @@ impl Workbench {
         Ok(())
     }
 
-    /// Ends the task in the sandbox, and enters what it did in the tally.
-    pub fn close(mut self, session: &mut Session, halt: Option<&Halt>) {
+    /// Enters what the task did in the tally. After a halt the connection is closed at once, because
+    /// that is what stops a command that may still be running.
+    pub fn close(mut self, session: &mut Session, halt: Option<&Halt>) -> Option<Client> {
         if let Some(Halt::Interrupted(cause)) = halt {
             let briefly = Interrupt::default().with_deadline(Some(CLOSING_TIME));
             if *cause == Interrupted::Cancelled {
@@ -269,6 +270,7 @@ impl Workbench {
         if let Some(seen) = &self.changes {
             (tally.changes, tally.changes_partial) = (changes::for_people(&seen.task), seen.partial);
         }
+        halt.is_none().then_some(self.client)
     }
 }
 

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::{Failure, Outcome};
-use crate::agent::{self, Ending, Status, Task};
+use crate::agent::{self, Connection, Ending, Status, Task};
 use crate::follow_up;
 use crate::interrupt::Interrupt;
 use crate::settings::{self, Resolved, RunArgs};
@@ -71,7 +71,7 @@ pub(super) fn run(args: Args) -> Outcome {
             Ok(finish(view, ending(Status::Cancelled, "[stopped — cancelled]")))
         }
         Ok((task, resolved)) => {
-            let ending = work(&args, task, &resolved, &interrupt, &mut view);
+            let (ending, _connection) = work(&args, task, &resolved, &interrupt, &mut view);
             Ok(finish(view, ending))
         }
         Err(error) => {
@@ -99,7 +99,13 @@ fn prepare(args: &Args, interrupt: &Interrupt) -> Result<(Task, Resolved)> {
     Ok((Task { text, room, previous: None }, resolved))
 }
 
-fn work(args: &Args, mut task: Task, resolved: &Resolved, interrupt: &Interrupt, view: &mut View) -> Ending {
+fn work(
+    args: &Args,
+    mut task: Task,
+    resolved: &Resolved,
+    interrupt: &Interrupt,
+    view: &mut View,
+) -> (Ending, Connection) {
     let Resolved { target, model, agent: settings } = resolved;
     if args.control {
         view.take_control_from_stdin();
@@ -116,15 +122,15 @@ fn work(args: &Args, mut task: Task, resolved: &Resolved, interrupt: &Interrupt,
         let notice = |why: &anyhow::Error| view.notice(format!("--continue: {why:#}; starting afresh"));
         task.previous = follow_up::load(target).inspect_err(notice).ok();
     }
-    let ending =
+    let (ending, connection) =
         catch_unwind(AssertUnwindSafe(|| agent::run(&task, settings, model, target, interrupt, view)))
             .unwrap_or_else(|_| {
-                ending(Status::Error, "hh-tools hit a bug of its own; stderr has the details")
+                (ending(Status::Error, "hh-tools hit a bug of its own; stderr has the details"), None)
             });
     if let Err(why) = follow_up::save(target, &task.text, &ending) {
         view.notice(format!("--continue will not know of this task: {why:#}"));
     }
-    ending
+    (ending, connection)
 }
 
 fn ending(status: Status, summary: &str) -> Ending {

@@ -42,7 +42,7 @@ pub fn attempt(
     let transcript = transcripts.map(|directory| directory.join(MODEL_FILE));
     let model = model::Config { transcript, ..variant.model.clone() };
     let mut events = EventLog::default();
-    let ending = agent::run(&request, &variant.agent, &model, stage.target(), interrupt, &mut events);
+    let (ending, _) = agent::run(&request, &variant.agent, &model, stage.target(), interrupt, &mut events);
     save(EVENTS_FILE, &events.0)?;
     if matches!(ending.status, Status::Error | Status::Cancelled) {
         bail!("{}", ending.summary);

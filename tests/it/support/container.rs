@@ -43,7 +43,7 @@ impl Container {
 
     /// `podman exec -i FLAGS NAME`, to which the caller adds a command.
     pub fn exec(&self, flags: &[&str]) -> Command {
-        let mut command = Command::new("podman");
+        let mut command = podman_command();
         command.args(["exec", "-i"]).args(flags).arg(&self.name);
         command
     }
@@ -79,7 +79,14 @@ impl Drop for Container {
 
 /// The stdout of a Podman command that must succeed.
 pub fn podman(arguments: &[&str]) -> String {
-    stdout_of(&arguments.join(" "), Command::new("podman").args(arguments).output().unwrap())
+    stdout_of(&arguments.join(" "), podman_command().args(arguments).output().unwrap())
+}
+
+/// Conmon leaves a file named `oom` in its directory when a container runs out of memory.
+fn podman_command() -> Command {
+    let mut command = Command::new("podman");
+    command.current_dir(env!("CARGO_TARGET_TMPDIR"));
+    command
 }
 
 fn stdout_of(what: &str, output: Output) -> String {
