@@ -170,7 +170,7 @@ mod tests {
             ("grep x /etc/passwd 2>/dev/null | wc -l", true, true),
             ("git log --oneline", true, true),
             ("sed -i '/^#/d' a", false, true),
-            ("sort a > /work/b", false, true),
+            ("sort a > /app/b", false, true),
             ("for f in *.a; do mv \"$f\" \"${f%.a}.b\"; done", false, true),
             ("find . -name '*.o' -exec rm {} +", false, true),
             ("echo /usr/bin > path.txt", false, true),
@@ -178,7 +178,7 @@ mod tests {
             ("sed -i s/a/b/ /etc/hosts", false, false),
             ("echo /tmp/a | xargs rm", false, false),
             ("cp a ../b", false, false),
-            ("cp a /workshop", false, false),
+            ("cp a /apples", false, false),
             ("cp a \"$HOME\"", false, false),
             ("tar xf a.tar -C/opt", false, false),
             ("cd; touch a", false, false),
@@ -191,7 +191,7 @@ mod tests {
             ("awk '{system(\"id\")}' a", false, false),
         ] {
             let script = parse(text);
-            assert_eq!((only_looks(&script), is_contained(&script, "/work")), (looks, contained), "{text}");
+            assert_eq!((only_looks(&script), is_contained(&script, "/app")), (looks, contained), "{text}");
         }
     }
 }
