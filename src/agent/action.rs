@@ -96,8 +96,7 @@ impl Action {
     }
 
     pub fn invocations(&self) -> Vec<Invocation<'_>> {
-        let commands = self.script().map(Script::all_commands).unwrap_or_default();
-        commands.into_iter().flat_map(|command| command.invocations()).collect()
+        self.script().map(Script::invocations).unwrap_or_default()
     }
 
     pub fn same_as(&self, other: &Self) -> bool {
@@ -114,6 +113,11 @@ impl Action {
 
     pub fn only_looks(&self) -> bool {
         self.script().map_or(matches!(self, Self::Read { .. }), shell::only_looks)
+    }
+
+    /// It works nothing out. A file call never does.
+    pub fn only_shows(&self) -> bool {
+        self.script().is_none_or(shell::only_shows)
     }
 
     /// Whether all that it can change is files under `directory`.

@@ -42,7 +42,9 @@ impl Admission {
         let Some(reason) = dangers.first().map(|danger| danger.reason) else { return Ok(None) };
         match self.answer(session, shown, reason)? {
             Some(true) => {
-                self.allowed_in_files.extend(dangers.into_iter().filter(|_| action.script().is_none()));
+                if matches!(action, Action::Write { .. }) {
+                    self.allowed_in_files.extend(dangers);
+                }
                 return Ok(None);
             }
             Some(false) => self.refused.extend(dangers),

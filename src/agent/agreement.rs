@@ -144,11 +144,6 @@ impl Attempt {
 fn gist(text: &str, situation: &Situation) -> String {
     let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let [line] = lines[..] else { return lines.join("\n") };
-    let names = situation.inputs.iter().map(|input| input.entry.path.as_str()).chain(["-"]);
-    names
-        .filter_map(|name| line.strip_suffix(name)?.strip_suffix(' '))
-        .next()
-        .unwrap_or(line)
-        .trim()
-        .to_owned()
+    let mut names = situation.inputs.iter().map(|input| input.entry.path.as_str()).chain(["-"]);
+    names.find_map(|name| line.strip_suffix(name)?.strip_suffix(' ')).unwrap_or(line).trim().to_owned()
 }

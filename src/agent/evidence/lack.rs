@@ -94,7 +94,7 @@ fn no_change(bench: &Workbench, situation: &Situation, seen: &Changes) -> Option
         return Some(Doubt::NotChanged(path.clone()));
     }
     // "Put them in order" asks for no change when the task is about no file.
-    let answers = |step: &Step| step.has_printed() && !step.action.script().is_none_or(shell::only_shows);
+    let answers = |step: &Step| step.has_printed() && !step.action.only_shows();
     let may_only_print = situation.inputs.is_empty() && bench.standing().any(answers);
     (situation.goal.wants_change() && !may_only_print && bench.standing().all(is_contained))
         .then_some(Doubt::Unchanged)

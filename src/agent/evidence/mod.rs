@@ -5,7 +5,6 @@ mod lack;
 
 use super::action::{Failure, Step};
 use super::session::{Halt, Session};
-use super::shell;
 use super::situation::Situation;
 use super::stall::Stall;
 use super::workbench::Workbench;
@@ -67,7 +66,6 @@ pub fn weigh(session: &Session, bench: &mut Workbench, situation: &Situation) ->
     let doubt = doubt(session, bench, situation)?;
     let Some(last) = bench.steps.last() else { return Ok(Finding::Open) };
     let changed = bench.changes.as_ref().is_some_and(|changes| !changes.task.is_empty());
-    let only_shows = last.action.script().is_none_or(shell::only_shows);
     // A look does not make up for what the guard held back.
     let mut failures = bench.steps.iter().filter_map(|step| step.failure.as_ref());
     let blocked = failures.find(|failure| matches!(failure, Failure::Blocked(_)));
@@ -75,7 +73,7 @@ pub fn weigh(session: &Session, bench: &mut Workbench, situation: &Situation) ->
     Ok(match (doubt, failure) {
         (Some(doubt), _) if doubt.is_harm() => Finding::Flawed(Stall::Doubt(doubt)),
         (_, Some(failure)) => Finding::Flawed(Stall::Failed(failure.clone())),
-        (Some(_), None) if only_shows => Finding::Open,
+        (Some(_), None) if last.action.only_shows() => Finding::Open,
         (Some(doubt), None) => Finding::Flawed(Stall::Doubt(doubt)),
         (None, None) if settles(last, changed, situation) => Finding::Settled,
         (None, None) => Finding::Open,
@@ -104,6 +102,6 @@ fn settles(last: &Step, changed: bool, situation: &Situation) -> bool {
     }
     let answers = last.has_printed()
         && !goal.wants_change()
-        && (!shell::only_shows(script) || goal.opens_with("cat display list print show"));
+        && (!last.action.only_shows() || goal.opens_with("cat display list print show"));
     answers || (!goal.is_question() && (changed || situation.script_to_run().is_some()))
 }

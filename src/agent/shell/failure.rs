@@ -102,7 +102,7 @@ pub fn complaint<'a>(script: &Script, output: &'a str) -> Option<&'a str> {
         return output.lines().find(|line| shrugs && line.ends_with(": command not found"));
     }
     let wrappers = commands.iter().filter_map(|command| command.words.first().map(String::as_str));
-    let started = commands.iter().flat_map(|command| command.invocations()).map(|run| run.program);
+    let started = script.invocations().into_iter().map(|run| run.program);
     let programs: Vec<_> = wrappers.chain(started).collect();
     output.lines().find(|line| {
         line.split_once(": ").is_some_and(|(speaker, message)| {

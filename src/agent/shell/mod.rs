@@ -67,6 +67,11 @@ impl Script {
         all
     }
 
+    /// Every program that those commands start.
+    pub fn invocations(&self) -> Vec<Invocation<'_>> {
+        self.all_commands().into_iter().flat_map(Command::invocations).collect()
+    }
+
     /// Runs of commands joined by `|`, `&&` or `||`.
     pub fn statements(&self) -> impl DoubleEndedIterator<Item = &[Command]> {
         self.commands

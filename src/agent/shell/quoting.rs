@@ -28,17 +28,20 @@ pub fn with_name_quoted(script: &str, name: &str) -> String {
         mended.push_str(before);
         let is_word = mended.ends_with([' ', '<', '>'])
             && (after.is_empty() || after.starts_with([' ', '\n', '/', ';', ')']));
-        // Outside quotes, a word that is added becomes a word of its own.
-        let probe = parse(&format!("{mended} probe"));
-        let is_bare = probe
-            .all_commands()
-            .iter()
-            .flat_map(|command| command.words_and_files())
-            .any(|word| word == "probe");
-        mended.push_str(&if is_word && is_bare { quoted(name) } else { name.to_owned() });
+        mended.push_str(&if is_word && ends_outside_quotes(&mended) {
+            quoted(name)
+        } else {
+            name.to_owned()
+        });
         rest = after;
     }
     mended + rest
+}
+
+/// Only there does a word that is added become a word of its own.
+fn ends_outside_quotes(text: &str) -> bool {
+    let probed = parse(&format!("{text} probe"));
+    probed.all_commands().iter().flat_map(|command| command.words_and_files()).any(|word| word == "probe")
 }
 
 #[cfg(test)]
