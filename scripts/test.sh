@@ -4,9 +4,10 @@
 #   scripts/test.sh [STAGE...]
 #
 #   lint     rustfmt, clippy, shellcheck, ruff and mypy
-#   rust     all Rust tests, also those that need Podman, Docker, sshd, Ollama or llama.cpp
+#   rust     all Rust tests, also those that need Podman, Docker, sshd, QEMU, Ollama or llama.cpp
 #   python   the bridge client and the official MCP client, against a container
 #   suite    the built-in evaluation suite's own solutions and graders
+#   foreign  only when named: the tests on Debian 12's kernel, with a build for the other processor
 #
 # HH_TEST_BINARY names a static binary to use instead of building one.
 
@@ -17,9 +18,10 @@ source "$repo/scripts/lib/containers.sh"
 source "$repo/scripts/lib/python.sh"
 source "$repo/scripts/lib/ollama.sh"
 source "$repo/scripts/dev/lib/engines.sh"
+source "$repo/scripts/dev/lib/foreign.sh"
+source "$repo/scripts/dev/lib/guest.sh"
 source "$repo/scripts/dev/lib/llama.sh"
 source "$repo/scripts/dev/lib/models.sh"
-source "$repo/scripts/dev/lib/released.sh"
 
 readonly python_tools=(mcp==2.4.1 mypy==2.5.0 pytest==9.2.0 ruff==0.17.8)
 
@@ -31,7 +33,8 @@ stage_lint() {
     tools=$(need_venv test "${python_tools[@]}")
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
-    shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh scripts/dev/*.sh scripts/dev/lib/*.sh src/eval/*.sh
+    shellcheck --external-sources .ci/run scripts/*.sh scripts/lib/*.sh scripts/dev/*.sh scripts/dev/lib/*.sh src/eval/*.sh \
+        tests/it/kernel/*/*.sh tests/it/rehearsal/*.sh tests/it/undo/*/*.sh
     "$tools/ruff" check
     "$tools/ruff" format --check
     "$tools/mypy"
@@ -41,8 +44,9 @@ stage_rust() {
     need_sandbox_image
     need_sshd
     need_command ss iproute2
-    need_released_binary
+    need_admin_image
     need_rootless_podman
+    need_guest "$(uname -m)"
     start_docker
     start_test_llama_server
     start_test_ollama 135M
@@ -63,6 +67,13 @@ stage_python() {
 stage_suite() {
     need_sandbox_image
     "$HH_TEST_BINARY" eval --verify --image "$HH_TEST_IMAGE"
+}
+
+stage_foreign() {
+    local binary
+    binary=$(build_foreign_binary)
+    need_guest "$foreign_machine"
+    HH_TEST_BINARY=$binary cargo test --locked --test it -- --ignored kernel::
 }
 
 need_sandbox_image() {
@@ -98,7 +109,7 @@ clean_up() {
 (($#)) || set -- lint rust python suite
 for stage; do
     [[ $stage != -h && $stage != --help ]] || { usage && exit; }
-    declare -F "stage_$stage" >/dev/null || die "no stage '$stage': choose from lint, rust, python and suite"
+    declare -F "stage_$stage" >/dev/null || die "no stage '$stage': choose from lint, rust, python, suite and foreign"
 done
 cd "$repo"
 trap clean_up EXIT

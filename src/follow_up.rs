@@ -15,6 +15,7 @@ use crate::state;
 
 const DIRECTORY: &str = "last-task";
 const LOCATIONS: &str = "last-location";
+const TRIES: &str = "last-try";
 const FORMAT: u32 = 1;
 const MAX_FIELD_BYTES: usize = 4096;
 const MAX_ACTIONS: usize = 20;
@@ -89,6 +90,25 @@ pub fn save(target: &Target, recap: &Recap, ending: &Ending) -> Result<()> {
     let has_changed = !ending.changes.is_empty() || ending.changes_partial;
     let last_change = if has_changed { here.clone() } else { locations(target).last_change };
     write(LOCATIONS, &locations_file_name(target), &Locations { last_task: here, last_change })
+}
+
+/// For a person's own command, which is no task to follow up.
+pub fn note_own_change(target: &Target) -> Result<()> {
+    if target.is_local() {
+        write(TRIES, &file_name(target), &())?;
+    }
+    write(
+        LOCATIONS,
+        &locations_file_name(target),
+        &Locations { last_change: Location::of(target), ..locations(target) },
+    )
+}
+
+/// Whether a command of the person's own changed something `here` after the last task in `sandbox`.
+pub fn is_later_here(here: &Target, sandbox: &Target) -> bool {
+    let time =
+        |directory, name| state::directory(directory).ok()?.join(name).metadata().ok()?.modified().ok();
+    time(TRIES, file_name(here)) > time(LOCATIONS, locations_file_name(sandbox))
 }
 
 /// The defaults, where there is no record that can be read.

@@ -3,6 +3,8 @@
 #
 #   scripts/dev/measure.sh speed [--quick]    a chore with SmolLM2-1.7B, beside one bare model call
 #   scripts/dev/measure.sh bench [--quick]    the executor's speed and memory, beside a bare shell and codex-exec-server
+#   scripts/dev/measure.sh record [--quick]   the time and memory that recording costs, beside the same commands unrecorded
+#   scripts/dev/measure.sh rehearse [--quick] the time that a rehearsal costs, beside the same commands plain and under bubblewrap
 #   scripts/dev/measure.sh soak [--calls N]   100,000 mixed calls, after which nothing may have leaked
 #   scripts/dev/measure.sh self-check         inspect-ai's conformance suite for sandboxes
 #
@@ -15,11 +17,11 @@ source "$repo/scripts/lib/containers.sh"
 source "$repo/scripts/lib/python.sh"
 source "$repo/scripts/lib/ollama.sh"
 source "$repo/scripts/dev/lib/models.sh"
-source "$repo/scripts/dev/lib/released.sh"
+source "$repo/scripts/dev/lib/baseline.sh"
 
 case ${1:-} in
 bench) tools=$(need_venv bench openai-codex-cli-bin==0.169.0) ;;
-soak | speed) tools=$(need_venv soak pip) ;;
+record | rehearse | soak | speed) tools=$(need_venv soak pip) ;;
 self-check) tools=$(need_venv self-check inspect-ai==0.3.298) ;;
 -h | --help) usage && exit ;;
 *) usage >&2 && exit 2 ;;
@@ -27,9 +29,15 @@ esac
 need_test_images
 need_test_binary
 if [[ $1 == speed ]]; then
-    need_released_binary
+    need_baseline_binary
     trap stop_ollama EXIT
     start_test_ollama 1.7B
     export HH_TOOLS_MODEL=$HH_TEST_MODEL
+fi
+# Debian 12's bubblewrap has no overlays. Without conda-forge's, the peer is an `unshare` script.
+if [[ $1 == rehearse ]] && command -v micromamba >/dev/null; then
+    export HH_TEST_BUBBLEWRAP=$cache/bubblewrap
+    [[ -x $HH_TEST_BUBBLEWRAP/bin/bwrap ]] ||
+        micromamba create --yes --quiet --prefix "$HH_TEST_BUBBLEWRAP" --channel conda-forge bubblewrap >&2
 fi
 PYTHONPATH=$repo/scripts "$tools/python" "$repo/scripts/dev/measure/${1/-/_}.py" "${@:2}"

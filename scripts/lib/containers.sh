@@ -81,18 +81,20 @@ make_busybox_image() {
 }
 
 # Debian, which Kali derives from, with the tools that tasks expect and without hh-tools.
-need_base_image() { locked base-image make_base_image; }
+need_base_image() { locked base-image make_debian_image "$base_image" "${base_packages[@]}"; }
 
-make_base_image() {
-    podman image exists "$base_image" && return
-    say "Building $base_image from Debian's packages (about two minutes)"
+# make_debian_image NAME PACKAGE...
+make_debian_image() {
+    local name=$1 packages=("${@:2}")
+    podman image exists "$name" && return
+    say "Building $name from Debian's packages (about two minutes)"
     need_packages mmdebstrap debian-archive-keyring
     # Through a file, since a pipe would import half a system if mmdebstrap failed.
-    local archive=$cache/base.tar
-    as_root mmdebstrap --variant=minbase --include="${base_packages[*]}" \
+    local archive=$cache/${name##*/}.tar
+    as_root mmdebstrap --variant=minbase --include="${packages[*]}" \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         bookworm - >"$archive"
-    import_image "$base_image" <"$archive"
+    import_image "$name" <"$archive"
     rm "$archive"
 }
 

@@ -13,7 +13,7 @@ pub struct FileChange {
     pub change: ChangeKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     Created,
@@ -41,7 +41,7 @@ impl Commit {
 
 /// Directories that a tool keeps for itself. Their insides are one change.
 const OPAQUE: [&str; 4] = [".git", "__pycache__", "node_modules", ".venv"];
-const NAMED_AT_MOST: usize = 6;
+pub const NAMED_AT_MOST: usize = 6;
 /// A directory that came or went with more than this in it is one change.
 const UNFOLDED_AT_MOST: usize = 5;
 
@@ -52,6 +52,13 @@ pub fn opaque_directory(path: &str) -> Option<&str> {
         end += part.len() + 1;
         OPAQUE.contains(&part).then(|| &path[..end - 1])
     })
+}
+
+/// Whether a program has filled a cache beyond the working directory, as many do when they only read.
+pub fn fills_a_cache(change: &Change) -> bool {
+    let path = &change.path;
+    let is_in_cache = path.starts_with("/var/cache/") || path.split('/').any(|part| part == ".cache");
+    path.starts_with('/') && is_in_cache && change.after.is_some()
 }
 
 pub fn for_people(changes: &[Change]) -> Vec<FileChange> {
@@ -103,31 +110,6 @@ pub fn is_told_by(commits: &[Commit], file: &FileChange) -> bool {
     file.change == ChangeKind::Changed && commits.iter().any(|commit| commit.repository == file.path)
 }
 
-/// Such as "Created a, b. Deleted c." `unlisted` counts the changes beyond those given.
-pub fn in_words(changes: &[Change], unlisted: usize, commits: &[Commit]) -> String {
-    let listed = for_people(changes);
-    let mut listed = folded(&listed);
-    listed.retain(|(file, _)| !is_told_by(commits, file));
-    let kinds = [
-        (ChangeKind::Created, "Created"),
-        (ChangeKind::Changed, "Changed"),
-        (ChangeKind::Deleted, "Deleted"),
-    ];
-    let by_kind = kinds.into_iter().filter_map(|(kind, verb)| {
-        let of_kind = listed.iter().filter(|(file, _)| file.change == kind);
-        let paths: Vec<_> = of_kind.map(|(file, _)| file.path.clone()).collect();
-        (!paths.is_empty()).then(|| format!("{verb} {}.", some_of(&paths)))
-    });
-    let total = changes.len() + unlisted;
-    let mut sentences: Vec<_> = match unlisted {
-        0 => by_kind.collect(),
-        _ if listed.len() <= NAMED_AT_MOST => by_kind.chain([format!("{total} paths in all.")]).collect(),
-        _ => vec![format!("Created, changed or deleted {total} paths.")],
-    };
-    sentences.extend(commits.iter().map(|commit| format!("Committed {}", commit.in_words())));
-    sentences.join(" ")
-}
-
 /// The net effect of `earlier` and then `later`.
 pub fn combined(earlier: &[Change], later: &[Change]) -> Vec<Change> {
     let mut net: BTreeMap<&str, Change> = BTreeMap::new();
@@ -137,6 +119,30 @@ pub fn combined(earlier: &[Change], later: &[Change]) -> Vec<Change> {
             .or_insert(change.clone());
     }
     net.into_values().filter(|change| change.before != change.after).collect()
+}
+
+/// How the `real` changes differ from those that were `shown`, if they do. The insides of a repository or
+/// a cache never repeat.
+pub fn differences(shown: &[Change], real: &[Change]) -> Option<String> {
+    fn by_path(changes: &[Change]) -> BTreeMap<&str, &Change> {
+        changes.iter().filter(|it| opaque_directory(&it.path).is_none()).map(|it| (&*it.path, it)).collect()
+    }
+    let (shown, real) = (by_path(shown), by_path(real));
+    let only_in = |these: &BTreeMap<&str, &Change>, others: &BTreeMap<&str, &Change>| {
+        these.keys().filter(|path| !others.contains_key(*path)).map(|path| path.to_string()).collect()
+    };
+    let is_other = |made: &&&Change| shown.get(&*made.path).is_some_and(|shown| shown.after != made.after);
+    let kinds: [(&str, Vec<_>); 3] = [
+        ("also changed", only_in(&real, &shown)),
+        ("did not change", only_in(&shown, &real)),
+        ("left something else in", real.values().filter(is_other).map(|made| made.path.clone()).collect()),
+    ];
+    let found = kinds
+        .iter()
+        .filter(|(_, paths)| !paths.is_empty())
+        .map(|(how, paths)| format!("{how} {}", some_of(paths)));
+    let found = Vec::from_iter(found).join("; ");
+    (!found.is_empty()).then(|| format!("unlike its preview, the real run {found}"))
 }
 
 pub fn some_of(paths: &[String]) -> String {

@@ -22,10 +22,10 @@ pub struct Driver<'a> {
 }
 
 /// What `--dry-run` would have run, with its diff.
-pub type Preview = Option<(Vec<Action>, String)>;
+pub type DryRun = Option<(Vec<Action>, String)>;
 
 impl<'a> Driver<'a> {
-    pub fn drive(&mut self, setup: &Setup, watchers: &mut Watchers) -> Result<(Outcome, Preview), Halt> {
+    pub fn drive(&mut self, setup: &Setup, watchers: &mut Watchers) -> Result<(Outcome, DryRun), Halt> {
         loop {
             watchers.interrupt.check()?;
             let entry = match decide(setup, &self.log) {
@@ -37,6 +37,7 @@ impl<'a> Driver<'a> {
                     Entry::Ran(self.workbench()?.run(&action, &expected, watchers)?)
                 }
                 Next::Accept(step) => Entry::Ran(self.workbench()?.accept(*step, watchers)?),
+                Next::Undo => Entry::Undone(self.workbench()?.undo()?),
                 Next::Check(after) => Entry::Checked(self.workbench()?.check(after.as_deref(), watchers)?),
                 Next::Review { actions, diff } => {
                     let commands: Vec<_> = actions.iter().map(Action::describe).collect();

@@ -6,7 +6,9 @@ use super::log::{Entry, Failure, Stall};
 pub fn is_due(stall: &Stall, log: &[Entry]) -> Result<(), &'static str> {
     let is_refusal = |entry: &Entry| match entry {
         Entry::Reviewed(answer) => answer.is_err(),
-        Entry::Ran(step) => matches!(step.failure, Some(Failure::Blocked(_) | Failure::Conflict(_))),
+        Entry::Ran(step) => {
+            matches!(step.failure, Some(Failure::Blocked(_) | Failure::Held(_) | Failure::Conflict(_)))
+        }
         _ => false,
     };
     if log.iter().any(|entry| matches!(entry, Entry::Ran(step) if step.ran() && !step.only_looked())) {

@@ -86,7 +86,7 @@ pub enum Event {
     },
     /// The work appears on the terminal of `--show-on`.
     Shown,
-    Final(Ending),
+    Final(Box<Ending>),
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -106,7 +106,7 @@ pub struct Ending {
     pub nudges: u32,
     pub model_calls: u32,
     pub changes: Vec<FileChange>,
-    /// The directory was too big to watch whole, so `changes` may lack some.
+    /// `changes` may lack some.
     pub changes_partial: bool,
     pub prompt_tokens: u64,
     pub reply_tokens: u64,
@@ -116,6 +116,18 @@ pub struct Ending {
     /// Why `undo` could not put all of them back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undo_shortfall: Option<String>,
+    /// Why the task may have changed more than was seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<String>,
+    /// Whose recent work the task replaced, and where that is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overwritten: Option<String>,
+    /// How the real run differed from the diff that was approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unlike_preview: Option<String>,
+    /// What a person's own command was kept from destroying. A task says so in its summary.
+    #[serde(skip)]
+    pub spared: Option<String>,
     /// The git commits that the task made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<Commit>,
@@ -128,6 +140,20 @@ pub struct Ending {
 }
 
 impl Ending {
+    /// What a person must know of the changes, beyond their list.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let unseen = self.unseen.as_ref().map(|why| format!("it may have changed more: {why}"));
+        let spared =
+            self.spared.as_ref().map(|what| format!("{what} was spared: undo could keep no copy of it"));
+        self.unlike_preview
+            .iter()
+            .chain(&self.overwritten)
+            .chain(&self.undo_shortfall)
+            .cloned()
+            .chain(unseen)
+            .chain(spared)
+    }
+
     /// With no record of any work.
     pub fn early(status: Status, summary: &str) -> Self {
         Self { status, summary: summary.to_owned(), ..Self::default() }

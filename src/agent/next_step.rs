@@ -16,7 +16,7 @@ pub fn after(stall: &Stall, settings: &Settings) -> String {
         (Stall::Failed(Failure::Refused(_)), Grant::ReadOnly) => {
             "ask only looks; `hh-tools run --review` can change files and use the network, and asks first"
         }
-        (Stall::Failed(Failure::Blocked(_)), _) => {
+        (Stall::Failed(Failure::Blocked(_) | Failure::Held(_)), _) => {
             "if that command is what you want, confirm it on a terminal or pass --destructive allow"
         }
         (Stall::Failed(Failure::Conflict(_)), _) => {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::act::Workbench;
 use super::decide::{self, Policy, Setup};
-use super::drive::{Driver, Preview};
+use super::drive::{Driver, DryRun};
 use super::event::{Ending, Event, Observer, Status, Watchers};
 use super::halt::Halt;
 use super::log::{Action, Entry, Outcome, Stall};
@@ -76,7 +76,7 @@ pub fn run_in(
         Ok(Outcome::Failed(why)) | Err(Halt::Failed(why)) => (Status::Error, why),
     };
     ending.timing.total_ms = milliseconds(started.elapsed());
-    watchers.emit(Event::Final(ending.clone()));
+    watchers.emit(Event::Final(Box::new(ending.clone())));
     ending
 }
 
@@ -200,7 +200,7 @@ fn remark_on_size(model: &Model, settings: &Settings, policy: Policy, watchers: 
 }
 
 /// Where nothing ran for real, the last rehearsal has the error that the person will want to see.
-fn enter_output(log: &[Entry], preview: Preview, ending: &mut Ending) {
+fn enter_output(log: &[Entry], preview: DryRun, ending: &mut Ending) {
     let output = |is_real: bool| {
         log.iter().rev().find_map(|entry| match entry {
             Entry::Ran(step) if is_real => step.output.clone(),

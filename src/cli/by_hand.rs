@@ -56,7 +56,7 @@ impl CallArgs {
     }
 }
 
-fn note_ignored_variable() {
+pub fn note_ignored_variable() {
     let variables =
         [("HH_TOOLS_VIA", "--via"), ("HH_TOOLS_CONTAINER", "--container"), ("HH_TOOLS_ENGINE", "--engine")];
     let is_set = |name: &str| env::var(name).is_ok_and(|value| !["", "local"].contains(&value.trim()));
@@ -91,7 +91,7 @@ impl Endpoint {
             Executing::Here(executor) => {
                 executor.call(Call { name: name.to_owned(), arguments: serde_json::from_value(arguments)? })
             }
-            Executing::Sandbox(client) => client.call(name, arguments, &Interrupt::default(), &mut |_| {})?,
+            Executing::Sandbox(client) => client.call(name, arguments, &Interrupt::default(), &mut ())?,
         };
         if self.json {
             print(serde_json::to_string(&reply)? + "\n")?;

@@ -20,6 +20,7 @@ mod sandbox;
 mod serve;
 mod shell;
 mod single_task;
+mod trial;
 mod undo;
 mod write;
 
@@ -50,6 +51,7 @@ enum Command {
     Run(Box<run::Args>),
     Ask(Box<ask::Args>),
     Chat(Box<chat::Args>),
+    Try(trial::Args),
     Undo(undo::Args),
     Diff(diff::Args),
     History(history::Args),
@@ -66,13 +68,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(code) = serve::run_for_rehearsal() {
+    if let Some(code) = serve::run_if_helper() {
         return code;
     }
     let outcome = match parse().command.unwrap_or(Command::Serve(serve::Args::default())) {
         Command::Run(args) => run::run(*args),
         Command::Ask(args) => ask::run(*args),
         Command::Chat(args) => chat::run(*args),
+        Command::Try(args) => trial::run(args),
         Command::Undo(args) => undo::run(args),
         Command::Diff(args) => diff::run(args),
         Command::History(args) => history::run(args),

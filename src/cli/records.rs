@@ -1,5 +1,7 @@
 //! `undo`, `diff` and `history` of one directory, as commands of their own and in `chat`.
 
+use std::env;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
@@ -8,7 +10,7 @@ use serde_json::json;
 use super::outcome::{Failure, Outcome, note};
 use crate::follow_up::{self, Location};
 use crate::interrupt::Interrupt;
-use crate::protocol::workspace::{DiffOf, HISTORY_FEATURE, History, Restored, TaskDiff, Undo};
+use crate::protocol::workspace::{DiffOf, History, Restored, TaskDiff, Undo};
 use crate::sandbox::{Client, Target};
 use crate::settings::TargetArgs;
 use crate::view;
@@ -22,22 +24,18 @@ pub struct Records {
 
 impl Records {
     pub fn attach(target: TargetArgs) -> Result<Self, Failure> {
-        let target = follow_last_change(target.resolve().map_err(Failure::usage)?);
+        let target = follow_last_change(choose(&target).map_err(Failure::usage)?);
         let interrupt = Interrupt::default();
         Ok(Self { client: Client::attach(&target, &interrupt, &mut note)?, label: target.label(), interrupt })
     }
 
     pub fn undo(&mut self, undo: Undo) -> Outcome {
-        if undo.earlier || undo.force {
-            self.need_history()?;
-        }
         let undone: Restored = self.client.ask("undo", json!(undo), &self.interrupt)?;
         view::undo::show_undone(&undone, &self.place(), undo.earlier)?;
         Ok(ExitCode::from(u8::from(undone.skipped.iter().any(|skipped| skipped.failed))))
     }
 
     pub fn diff(&mut self, number: Option<usize>) -> Outcome {
-        self.need_history()?;
         let found: TaskDiff = self.client.ask("diff", json!(DiffOf { number }), &self.interrupt)?;
         let place = self.place();
         if let (Some(number), None) = (number, &found.task) {
@@ -50,7 +48,6 @@ impl Records {
     }
 
     pub fn history(&mut self) -> Outcome {
-        self.need_history()?;
         let history: History = self.client.ask("history", json!({}), &self.interrupt)?;
         view::undo::show_history(&history.tasks, &self.place())?;
         Ok(ExitCode::SUCCESS)
@@ -59,15 +56,21 @@ impl Records {
     fn place(&self) -> String {
         format!("{} ({})", self.client.hello().cwd, self.label)
     }
+}
 
-    fn need_history(&self) -> anyhow::Result<()> {
-        anyhow::ensure!(
-            self.client.has_feature(HISTORY_FEATURE),
-            "the executor in {} is too old to keep a history; replace it with `hh-tools sandbox install`",
-            self.label
-        );
-        Ok(())
-    }
+/// Where `hh-tools undo` acts without any flag.
+pub fn bare_target() -> anyhow::Result<Target> {
+    choose(&TargetArgs::default())
+}
+
+/// Unless a sandbox is named, these commands stay here after a `try` here, and inside a container.
+fn choose(args: &TargetArgs) -> anyhow::Result<Target> {
+    let usual = args.resolve()?;
+    let here = Target { workdir: usual.workdir.clone(), ..Target::here() };
+    let is_inside = ["/run/.containerenv", "/.dockerenv"].iter().any(|mark| Path::new(mark).exists())
+        && !env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| it.join("podman").exists());
+    let stays_here = !args.names_a_sandbox()? && (is_inside || follow_up::is_later_here(&here, &usual));
+    Ok(if stays_here { here } else { usual })
 }
 
 /// Goes where the last change was made, unless a setting says otherwise.

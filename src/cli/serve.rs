@@ -3,7 +3,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::outcome::Outcome;
-use crate::executor::rehearsal;
 use crate::executor::server::{self, AtEof, JsonLines};
 use crate::executor::{self, Executor, Sizes};
 use crate::protocol::request::EXAMPLE;
@@ -15,23 +14,14 @@ pub struct Args {
     /// When stdin ends, kill the running command instead of finishing the requests
     #[arg(long)]
     abort_on_eof: bool,
-
-    /// Copy a background job's output to its log; the executor starts this by itself
-    #[arg(long, hide = true)]
-    drain: bool,
 }
 
-/// Every rehearsal starts this program twice, so those two are not kept waiting for the parser.
-pub(super) fn run_for_rehearsal() -> Option<ExitCode> {
-    let outcome = rehearsal::play_role(|call| Ok(Executor::start(Sizes::PROTOCOL)?.call(call)))?;
-    Some(outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+/// Every rehearsal starts this program twice, so helpers are not kept waiting for the parser.
+pub(super) fn run_if_helper() -> Option<ExitCode> {
+    executor::run_if_helper(|call| Ok(Executor::start(Sizes::PROTOCOL)?.call(call)))
 }
 
 pub(super) fn run(args: Args) -> Outcome {
-    if args.drain {
-        executor::drain()?;
-        return Ok(ExitCode::SUCCESS);
-    }
     if io::stdin().is_terminal() {
         let _ = writeln!(
             io::stderr(),

@@ -9,7 +9,7 @@ use crate::protocol::tools::RUN_SHELL;
 use crate::protocol::{ShellResult, limits};
 
 /// As with `env` and `timeout`, this tells our own failure from the command's.
-const OWN_FAILURE: u8 = 125;
+pub(super) const OWN_FAILURE: u8 = 125;
 
 /// Run one command, here or with --container in the sandbox, and exit with its code
 #[derive(clap::Args)]

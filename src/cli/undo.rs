@@ -8,9 +8,9 @@ use crate::settings::TargetArgs;
 
 /// Put back the files that the last task changed
 ///
-/// It covers the task's working directory, and goes there unless --workdir or --user names another.
-/// A file that someone has changed since is left alone, and the versions that are displaced are
-/// kept. A second undo retries what the first left. Exits 1 when something could not be put back.
+/// It covers any path in the sandbox, and goes to the task's working directory unless --workdir or
+/// --user names another. A file that someone has changed since is left alone, and the versions that are
+/// displaced are kept. A second undo retries what the first left. Exits 1 when something could not be put back.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools undo --container hack-house\n  hh-tools undo --earlier")]
 pub struct Args {

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::findings::{Findings, Verdict};
 use crate::interrupt::Interrupt;
 use crate::protocol::ShellResult;
-use crate::protocol::rehearsal::{self, REHEARSAL_SUPPORT, Support, View};
+use crate::protocol::rehearsal::{REHEARSAL_SUPPORT, Support, View};
 use crate::protocol::tools::RUN_SHELL;
 use crate::sandbox::{Client, Engine, EngineCall, Error, Target, container};
 
@@ -37,7 +37,7 @@ pub fn examine(target: &Target, findings: &mut Findings) {
     findings.add(EXECUTOR, verdict, detail);
     match client.filter(|_| verdict != Verdict::Failed) {
         Some(mut client) => {
-            let (verdict, detail) = private_view(&mut client, target, &interrupt);
+            let (verdict, detail) = private_view(&mut client, &interrupt);
             findings.add(REHEARSAL, verdict, detail);
         }
         None => findings.skip(&[REHEARSAL]),
@@ -99,11 +99,10 @@ fn executor(client: &mut Client, target: &Target, interrupt: &Interrupt) -> (Ver
     }
 }
 
-fn private_view(client: &mut Client, target: &Target, interrupt: &Interrupt) -> (Verdict, String) {
-    let none = |reason| (Verdict::Note, format!("none, so each command runs once, for real: {reason}"));
-    if !client.hello().features.iter().any(|feature| feature == rehearsal::FEATURE) {
-        return none(format!("the executor is too old; run `{}`", install_command(target)));
-    }
+fn private_view(client: &mut Client, interrupt: &Interrupt) -> (Verdict, String) {
+    let none = |reason| {
+        (Verdict::Failed, format!("none, so `ask` cannot work and no command is tried first: {reason}"))
+    };
     match client.ask::<Support>(REHEARSAL_SUPPORT, json!({}), interrupt) {
         Ok(Support { view, shortfall }) => match (view, shortfall.unwrap_or_default()) {
             (Some(View::Overlay), _) => {

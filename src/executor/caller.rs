@@ -1,9 +1,9 @@
 //! Whoever is waiting for a running command.
 
 use std::os::fd::BorrowedFd;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::signals;
+use super::{signals, sys};
 
 pub trait Caller {
     /// Sleeps until one of `pipes` is readable, a signal comes or `until` passes, attending to the
@@ -14,6 +14,24 @@ pub trait Caller {
 
     /// Passes on live output. Never blocks.
     fn output(&mut self, text: &str);
+
+    /// Asks whether the command may destroy this, and waits for the answer.
+    fn releases(&mut self, _what: &str) -> bool {
+        false
+    }
+
+    /// It does not count against the command's timeout.
+    fn time_spent_asking(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// The seccomp filter to start the command under.
+    fn filter(&self) -> Option<sys::Filter<'_>> {
+        None
+    }
+
+    /// The command's shell is running.
+    fn started(&mut self) {}
 }
 
 /// A caller that only wants the reply.

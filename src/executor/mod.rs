@@ -4,21 +4,34 @@
 //! hand-over between threads, and a process limit cannot stop it from answering.
 
 mod arguments;
+mod bytes;
 mod caller;
-mod diff;
+mod channel;
 mod directory;
 mod done;
+mod effects;
 mod files;
+mod helpers;
+mod identity;
 mod processes;
-pub mod rehearsal;
+mod record;
+mod rehearsal;
+mod repository;
+mod requests;
+mod role;
 mod screen;
+mod seccomp;
 pub mod server;
+mod setuid;
 mod shell;
 mod signals;
+mod store;
+mod survey;
 mod sys;
+mod tree;
+mod undo;
 mod user;
 mod utf16;
-pub mod workspace;
 
 use std::io;
 
@@ -29,12 +42,12 @@ use self::caller::{Caller, Unattended};
 use self::directory::Directory;
 use self::done::Done;
 pub use self::done::Sizes;
+pub use self::helpers::run_if_helper;
+use self::record::Recorder;
 use self::rehearsal::Rehearsals;
 use self::screen::Screen;
 use self::shell::Shell;
-pub use self::shell::drain;
 use self::user::User;
-use self::workspace::Workspace;
 use crate::protocol::rehearsal::{END_REHEARSAL, EndRehearsal, REHEARSAL_SUPPORT, REHEARSE, Rehearse};
 use crate::protocol::request::{Call, Request, excerpt};
 use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
@@ -44,10 +57,11 @@ use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
 pub struct Executor {
     user: User,
     directory: Directory,
-    shell: Shell,
     screen: Screen,
-    workspace: Workspace,
+    recorder: Recorder,
     rehearsals: Rehearsals,
+    /// Dropped after the rehearsals, so that it can wait for their processes.
+    shell: Shell,
     sizes: Sizes,
 }
 
@@ -57,10 +71,10 @@ impl Executor {
         sys::hide_inherited_descriptors();
         let user = User::current();
         let directory = Directory::current(user.home.clone());
-        let workspace = Workspace::new(directory.default().to_owned());
+        let recorder = Recorder::new(directory.default().to_owned());
         let rehearsals = Rehearsals::new(directory.default().to_owned());
         let (shell, screen) = (Shell::new(&user)?, Screen::default());
-        Ok(Self { user, directory, shell, screen, workspace, rehearsals, sizes })
+        Ok(Self { user, directory, shell, screen, recorder, rehearsals, sizes })
     }
 
     pub fn hello(&self) -> Hello {
@@ -101,18 +115,19 @@ impl Executor {
         caller: &mut dyn Caller,
     ) -> Result<Done, ToolError> {
         let done = |result| Ok(Done { result, text: format!("{name}: done") });
-        if let Some(result) = self.workspace.handle(&name, &arguments) {
-            return done(result?);
-        }
         let mut arguments = Arguments::new(&name, arguments);
         match name.as_str() {
             RUN_SHELL => {
                 let sizes = self.sizes.or_as_asked(&mut arguments)?;
                 let command = shell::Command::parse(arguments, &mut self.directory, sizes)?;
                 let text_bytes = self.directory.bytes_beside_note(sizes.text);
-                self.shell.run(&command, caller, &mut self.screen, text_bytes)
+                self.recorder.command(&mut self.shell, caller, command.timeout, |shell, caller| {
+                    shell.run(&command, caller, &mut self.screen, text_bytes)
+                })
             }
-            WRITE_FILE => files::write(arguments, &mut self.directory),
+            WRITE_FILE => {
+                files::write(arguments, &mut self.directory, |path| self.recorder.before_write(path, caller))
+            }
             READ_FILE => {
                 let sizes = self.sizes.or_as_asked(&mut arguments)?;
                 files::read(arguments, &mut self.directory, sizes)
@@ -136,13 +151,14 @@ impl Executor {
             },
             END_REHEARSAL => {
                 if arguments.into_type::<EndRehearsal>()?.foresee {
-                    let (paths, is_complete) = self.rehearsals.touched(caller);
-                    self.workspace.foresee(paths, is_complete);
-                    let (results, partial) = self.rehearsals.results();
-                    self.workspace.foresee_results(results, partial);
+                    self.rehearsals.foresee(caller);
                 }
                 self.rehearsals.discard();
                 done(json!({}))
+            }
+            name if requests::NAMES.contains(&name) => {
+                let workdir = self.directory.default();
+                done(requests::serve(name, arguments, workdir, &mut self.recorder, &mut self.rehearsals)?)
             }
             _ => Err(unknown_tool(&name)),
         }

@@ -59,6 +59,11 @@ impl Process {
         (self.pid, self.started)
     }
 
+    /// Also as a zombie.
+    pub fn exists(&self) -> bool {
+        Self::read(self.pid).is_some_and(|now| now.identity() == self.identity())
+    }
+
     /// False when it is gone or not ours to signal.
     pub fn signal(&self, signal: Signal) -> bool {
         Pid::from_raw(self.pid).is_some_and(|pid| kill_process(pid, signal).is_ok())

@@ -42,6 +42,16 @@ pub fn told_to_stop() -> Option<i32> {
     Some(STOP.load(Ordering::Relaxed)).filter(|signal| *signal != 0)
 }
 
+/// The same, after which it is forgotten.
+pub fn take_stop() -> Option<i32> {
+    Some(STOP.swap(0, Ordering::Relaxed)).filter(|signal| *signal != 0)
+}
+
+/// Whether it is readable or has ended. This never sleeps.
+pub fn is_ready(file: BorrowedFd) -> bool {
+    poll(&mut [PollFd::new(&file, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+}
+
 /// Sleeps until something in `watched` happens, one of `pipes` is readable, a signal comes or
 /// `until` passes. Returns what happened to each of `watched`.
 pub fn wait<const N: usize>(

@@ -3,12 +3,16 @@
 
 use std::convert::Infallible;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::io::IoSlice;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::{fs, io, ptr};
 
 use nix::errno::Errno;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, sigaction};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use rustix::process::{Pid, WaitOptions, waitpid};
 
 pub struct Spawn<'a> {
@@ -21,7 +25,20 @@ pub struct Spawn<'a> {
     /// A command adopts its own orphans, dies with the executor, and is the first to be killed
     /// when memory runs out.
     pub is_command: bool,
+    pub filter: Option<Filter<'a>>,
 }
+
+#[derive(Clone, Copy)]
+pub struct Filter<'a> {
+    pub program: &'a [libc::sock_filter],
+    pub no_new_privs: bool,
+    /// A socket, to which the filter's listener is sent.
+    pub mailbox: BorrowedFd<'a>,
+}
+
+/// The unused sixth argument of the `execve` in [`spawn`]. A filter must let that call through, since
+/// the parent sleeps until it is over.
+pub const OWN_EXEC: u32 = 0x6868_7478;
 
 /// What the parent and the child share until the child execs.
 struct Launch<'a> {
@@ -82,6 +99,9 @@ fn exec(launch: &Launch) -> Result<Infallible, Errno> {
     unsafe {
         Errno::result(libc::setsid())?;
         Errno::result(libc::chdir(spawn.directory.as_ptr()))?;
+        // Its number may be one of those that are replaced next.
+        let mailbox =
+            spawn.filter.map(|filter| libc::fcntl(filter.mailbox.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 10));
         for (target, source) in (0..).zip(spawn.descriptors) {
             Errno::result(match source.as_raw_fd() {
                 source if source == target => libc::fcntl(target, libc::F_SETFD, 0),
@@ -98,10 +118,29 @@ fn exec(launch: &Launch) -> Result<Infallible, Errno> {
         for signal in 1..32 {
             libc::signal(signal, libc::SIG_DFL);
         }
+        if let Some((filter, mailbox)) = spawn.filter.zip(mailbox) {
+            enter_filter(Filter { mailbox: BorrowedFd::borrow_raw(Errno::result(mailbox)?), ..filter })
+                .map_err(|error| Errno::from_raw(error.raw_os_error().unwrap_or(libc::EIO)))?;
+        }
         libc::sigprocmask(libc::SIG_SETMASK, SigSet::empty().as_ref(), ptr::null_mut());
-        libc::execve(spawn.program.as_ptr(), launch.arguments.as_ptr(), launch.environment.as_ptr());
+        let (arguments, environment) = (launch.arguments.as_ptr(), launch.environment.as_ptr());
+        let (unused, mark) = (0_usize, OWN_EXEC as usize);
+        libc::syscall(libc::SYS_execve, spawn.program.as_ptr(), arguments, environment, unused, unused, mark);
     }
     Err(Errno::last())
+}
+
+/// A part of [`exec`]. Its errors are the system's own, which allocate nothing.
+fn enter_filter(Filter { program, no_new_privs, mailbox }: Filter) -> io::Result<()> {
+    if no_new_privs {
+        rustix::thread::set_no_new_privs(true)?;
+    }
+    let listener = install_filter(program)?;
+    let (listener, mut space) =
+        ([listener.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let mut ancillary = SendAncillaryBuffer::new(&mut space);
+    ancillary.push(SendAncillaryMessage::ScmRights(&listener));
+    Ok(sendmsg(mailbox, &[IoSlice::new(&[0])], &mut ancillary, SendFlags::NOSIGNAL).map(drop)?)
 }
 
 /// Runs `work` in a copy of this process, which then exits without running any destructor.
@@ -118,13 +157,46 @@ pub fn fork(work: impl FnOnce()) -> io::Result<Pid> {
 
 /// Keeps what the executor inherited from its children: it may include a copy of stdout.
 pub fn hide_inherited_descriptors() {
-    let open = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
-    for descriptor in open.filter_map(|entry| entry.file_name().to_str()?.parse::<c_int>().ok()) {
-        if descriptor > libc::STDERR_FILENO {
-            // SAFETY: sets a flag that only matters at exec, and touches no memory.
-            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
+    for descriptor in open_descriptors().into_iter().filter(|descriptor| *descriptor > libc::STDERR_FILENO) {
+        // SAFETY: sets a flag that only matters at exec, and touches no memory.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
     }
+}
+
+/// Copies of all that this process has open, by their numbers.
+pub fn copy_open_descriptors() -> Vec<(c_int, OwnedFd)> {
+    // SAFETY: only asks, and touches no memory. It rules out the descriptor that the list was read from.
+    let is_open = |number: &c_int| unsafe { libc::fcntl(*number, libc::F_GETFD) } >= 0;
+    let numbers: Vec<_> = open_descriptors().into_iter().filter(is_open).collect();
+    // SAFETY: each is open, and this process has one thread, which closes none meanwhile.
+    let copy = |number| Some((number, unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned().ok()?));
+    numbers.into_iter().filter_map(copy).collect()
+}
+
+fn open_descriptors() -> Vec<c_int> {
+    let open = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// Has the child of `command` start with these descriptors under these numbers.
+pub fn pass_descriptors(
+    command: &mut Command,
+    numbered: impl Iterator<Item = (c_int, OwnedFd)>,
+) -> io::Result<()> {
+    let numbered: Vec<_> = numbered.collect();
+    // Above every number that is wanted, so that none is overwritten before it is used.
+    let free = numbered.iter().map(|(number, _)| number + 1).max().unwrap_or(0);
+    let lift = |(number, file)| Ok((number, rustix::io::fcntl_dupfd_cloexec(file, free)?));
+    let lifted = numbered.into_iter().map(lift).collect::<io::Result<Vec<_>>>()?;
+    // SAFETY: `dup2` is async-signal-safe, and the descriptors that it replaces are the child's own copies.
+    unsafe {
+        command.pre_exec(move || {
+            lifted.iter().try_for_each(|(number, file)| {
+                Ok(Errno::result(libc::dup2(file.as_raw_fd(), *number)).map(drop)?)
+            })
+        });
+    }
+    Ok(())
 }
 
 /// `handler` must be async-signal-safe.
@@ -138,26 +210,45 @@ pub(super) fn set_action(signal: Signal, handler: SigHandler, flags: SaFlags) ->
 pub fn freeze_mounts() -> io::Result<()> {
     const MOUNT_ATTR_RDONLY: u64 = 1;
     const MS_PRIVATE: u64 = 1 << 18;
+    restrict_mounts(rustix::fs::CWD, c"/", MOUNT_ATTR_RDONLY, MS_PRIVATE)
+}
+
+/// No device can then be opened in this tree of mounts.
+pub fn forbid_devices(tree: BorrowedFd) -> io::Result<()> {
+    const MOUNT_ATTR_NODEV: u64 = 4;
+    restrict_mounts(tree, c"", MOUNT_ATTR_NODEV, 0)
+}
+
+fn restrict_mounts(from: BorrowedFd, path: &CStr, attributes: u64, propagation: u64) -> io::Result<()> {
     const AT_RECURSIVE: c_int = 0x8000;
     // `struct mount_attr`: flags to set, flags to clear, propagation, user namespace.
-    let change: [u64; 4] = [MOUNT_ATTR_RDONLY, 0, MS_PRIVATE, 0];
-    let (root, size) = (c"/".as_ptr(), size_of_val(&change));
+    let change: [u64; 4] = [attributes, 0, propagation, 0];
+    let (from, flags, size) = (from.as_raw_fd(), AT_RECURSIVE | libc::AT_EMPTY_PATH, size_of_val(&change));
     // SAFETY: the kernel only reads the string and `size` bytes of `change`.
     Errno::result(unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, root, AT_RECURSIVE, change.as_ptr(), size)
+        libc::syscall(libc::SYS_mount_setattr, from, path.as_ptr(), flags, change.as_ptr(), size)
     })?;
     Ok(())
 }
 
+pub fn landlock_version() -> nix::Result<libc::c_long> {
+    const ASK_VERSION: c_int = 1;
+    // SAFETY: with this flag the kernel touches no memory, and makes no descriptor.
+    Errno::result(unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION) })
+}
+
 /// Puts this thread under a seccomp filter, and returns the listener for its notifications.
-pub fn install_filter(filter: &mut [libc::sock_filter]) -> io::Result<OwnedFd> {
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-    // Once a notification is taken, no signal may restart its call: the answer can have effects.
-    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    // SAFETY: the kernel copies the program, and returns a new descriptor that nothing else owns.
-    unsafe {
+pub fn install_filter(filter: &[libc::sock_filter]) -> io::Result<OwnedFd> {
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
+    // SAFETY: the kernel only reads the program, and returns a new descriptor that nothing else owns.
+    let install = |flags: libc::c_ulong| unsafe {
         let listener = libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program);
-        Ok(OwnedFd::from_raw_fd(Errno::result(listener)? as c_int))
+        Errno::result(listener).map(|listener| OwnedFd::from_raw_fd(listener as c_int))
+    };
+    // Once a notification is taken, no signal should restart its call. Linux 5.19 can promise that.
+    match install(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV) {
+        Err(Errno::EINVAL) => Ok(install(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?),
+        listener => Ok(listener?),
     }
 }
 
@@ -189,18 +280,32 @@ pub fn answer(listener: BorrowedFd, mut response: libc::seccomp_notif_resp) {
     unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
 }
 
-/// Answers with a copy of `file` in the caller's own table.
-pub fn answer_with(listener: BorrowedFd, id: u64, file: BorrowedFd, close_on_exec: bool) -> io::Result<()> {
+/// Puts a copy of `file` in the caller's own table. Without a `number`, the one that it gets is the answer.
+pub fn add_descriptor(
+    listener: BorrowedFd,
+    id: u64,
+    file: BorrowedFd,
+    number: Option<c_int>,
+    close_on_exec: bool,
+) -> io::Result<()> {
     let request = libc::seccomp_notif_addfd {
         id,
-        flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+        flags: number.map_or(libc::SECCOMP_ADDFD_FLAG_SEND, |_| libc::SECCOMP_ADDFD_FLAG_SETFD) as u32,
         srcfd: file.as_raw_fd() as u32,
-        newfd: 0,
+        newfd: number.unwrap_or(0) as u32,
         newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
     };
     // SAFETY: the struct is the one that this request reads.
     Errno::result(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) })?;
     Ok(())
+}
+
+/// What `stat` writes, to be passed on unread.
+pub fn stat_bytes(file: BorrowedFd) -> io::Result<[u8; size_of::<libc::stat>()]> {
+    let mut bytes = [0; size_of::<libc::stat>()];
+    // SAFETY: the buffer has the struct's size, and the kernel needs no alignment.
+    Errno::result(unsafe { libc::syscall(libc::SYS_fstat, file.as_raw_fd(), bytes.as_mut_ptr()) })?;
+    Ok(bytes)
 }
 
 /// What `statfs` writes, to be passed on unread.

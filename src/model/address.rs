@@ -63,6 +63,13 @@ impl Address {
         Ok(address)
     }
 
+    /// Whether it is the provider's own service, or one of its regions.
+    pub fn belongs_to(&self, provider: Provider) -> bool {
+        let own = Self::default_for(provider);
+        let region = self.host.strip_suffix(&own.host);
+        self.tls == own.tls && region.is_some_and(|region| region.is_empty() || region.ends_with('.'))
+    }
+
     pub fn is_loopback(&self) -> bool {
         let name = self.host.trim_end_matches('.');
         name == "localhost"
@@ -194,6 +201,24 @@ mod tests {
         ] {
             let error = Address::parse(text, Ollama).unwrap_err();
             assert!(error.contains(cause) && !error.contains("hunter2"), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn only_the_vendors_own_service_belongs_to_it() {
+        for (url, is_own) in [
+            ("https://api.openai.com/v1", true),
+            ("https://eu.api.openai.com/v1", true),
+            ("http://api.openai.com/v1", false),
+            ("https://notapi.openai.com/v1", false),
+            ("https://api.openai.com.example.org/v1", false),
+            ("https://api.anthropic.com/v1", false),
+        ] {
+            assert_eq!(
+                Address::parse(url, Provider::Openai).unwrap().belongs_to(Provider::Openai),
+                is_own,
+                "{url}"
+            );
         }
     }
 }

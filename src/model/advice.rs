@@ -70,10 +70,9 @@ fn explain_refusal(refusal: &Refusal, config: &Config, model: Option<&str>) -> E
         (Cause::NoSuchEndpoint, _) => {
             format!("check --model-url, and that --provider is {}", config.provider)
         }
-        (Cause::Key, _) => match (&config.key, config.provider.key_variable()) {
-            (Some(key), _) => format!("check the key in {}", key.variable),
-            (None, Some(variable)) => format!("put a key in {variable}"),
-            (None, None) => "name the variable that holds its key in --api-key-env".to_owned(),
+        (Cause::Key, _) => match &config.key {
+            Some(key) => format!("check the key in {}", key.variable),
+            None => "name the variable that holds its key in --api-key-env".to_owned(),
         },
         (Cause::Busy, _) => match long_pause {
             Some(pause) => format!("it asks for a pause of {} s, so try again then", pause.as_secs()),

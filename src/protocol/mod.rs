@@ -13,15 +13,16 @@ pub use reply::{ErrorCode, Hello, Reply, ToolError};
 pub use shell::{Background, ShellResult};
 
 pub const VERSION: u32 = 1;
-/// What this release adds to the three tools.
-pub const FEATURES: [&str; 9] = [
+/// What this release adds to the three tools. A host needs them all.
+pub const FEATURES: [&str; 10] = [
     "cancel",
     "stream",
     "kill_jobs",
     "show",
-    workspace::FEATURE,
-    workspace::HISTORY_FEATURE,
-    rehearsal::FEATURE,
+    "workspace",
+    "history",
+    "rehearse",
     "query",
     limits::MAX_TEXT,
+    "record",
 ];

@@ -6,9 +6,6 @@ use serde_json::Value;
 use super::reply::Reply;
 use super::workspace::Change;
 
-/// In the hello line's `features` when these requests are served.
-pub const FEATURE: &str = "rehearse";
-
 pub const REHEARSAL_SUPPORT: &str = "rehearsal_support";
 pub const REHEARSE: &str = "rehearse";
 pub const END_REHEARSAL: &str = "end_rehearsal";
@@ -48,7 +45,7 @@ pub struct Rehearse {
 pub struct Rehearsed {
     /// What the tool answered in the view.
     pub reply: Reply,
-    /// All that differs in the working directory since the view was opened.
+    /// All that differs since the view was opened.
     pub changes: Vec<Change>,
     /// There were too many changes to list.
     pub partial: bool,
@@ -56,6 +53,9 @@ pub struct Rehearsed {
     pub outside: Option<Outside>,
     /// `changes` as a bounded unified diff, if that was asked for.
     pub diff: Option<String>,
+    /// The sandbox's directories for temporary files.
+    #[serde(default)]
+    pub temporary: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ pub enum Need {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EndRehearsal {
-    /// The next action does for real what the view holds, so undo is to watch those paths.
+    /// The next action does for real what the view holds, so `begin_action` is to check those paths.
     #[serde(default)]
     pub foresee: bool,
 }

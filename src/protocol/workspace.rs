@@ -1,13 +1,12 @@
-//! Results of the host-only requests that watch the working directory.
+//! The host-only requests that list the working directory, record a task and undo it.
 //!
-//! Paths are relative to that directory.
+//! Paths are relative within that directory, and otherwise absolute.
 
 use serde::{Deserialize, Serialize};
 
-/// In the hello line's `features` when these requests are served.
-pub const FEATURE: &str = "workspace";
-/// In `features` when `exists`, `history` and `diff` are served, and `checkpoint` and `undo` take arguments.
-pub const HISTORY_FEATURE: &str = "history";
+/// The event of a command that is about to destroy what cannot be saved, and the request that answers it.
+pub const HELD: &str = "held";
+pub const RELEASE: &str = "release";
 
 /// `survey {names}`: what is there. `exists {names}` fills only `named`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,38 +37,76 @@ pub enum Kind {
     Other,
 }
 
-/// `checkpoint {task}`: a task is about to act for the first time.
+/// `checkpoint {task}`: a task begins.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// Why undo cannot cover the whole directory: a line for a person, which stands by itself.
+    /// Why its actions cannot be recorded exactly: a line for a person.
     pub shortfall: Option<String>,
 }
 
-/// `begin_action {}`: the next call may change files.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Begun {
-    /// Undo holds a copy of all that the action is foreseen to change. Without a complete
-    /// rehearsal, that is the whole directory.
-    #[serde(default)]
-    pub covered: bool,
+/// The arguments of `begin_action`. The calls up to `end_action` are recorded.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BeginAction {
+    pub on_loss: OnLoss,
 }
 
-/// `end_action {}`: what changed since the `begin_action {}` before it.
+/// What becomes of a call that is about to destroy what cannot be saved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnLoss {
+    #[default]
+    Refuse,
+    Ask,
+    Allow,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub allow: bool,
+}
+
+/// The result of `begin_action`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Begun {
+    /// Nothing that the action does in the working directory can be lost unasked.
+    pub covered: bool,
+    /// After `end_rehearsal {foresee}`: a path that is no longer as that view found it.
+    pub changed_since: Option<String>,
+}
+
+/// `end_action {}`: what changed since the `begin_action` before it. Its texts are lines for a person.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Changes {
     pub action: Vec<Change>,
-    /// The net effect of all the task's actions that `take_back` has not reversed.
+    /// The net effect of all the task's actions.
     pub task: Vec<Change>,
-    /// The directory, or the list, was too big to be covered whole.
-    pub partial: bool,
-    /// `take_back` can restore everything in `task`, and nothing can have escaped notice.
-    pub reversible: bool,
     /// How many paths the task has changed. `task` may list fewer.
-    #[serde(default)]
     pub task_total: usize,
-    /// Why `hh-tools undo` could not reverse all of the task: a line for a person.
-    #[serde(default)]
+    /// A list is cut, or something was `unseen`.
+    pub partial: bool,
+    /// Why the task may have changed more.
+    pub unseen: Option<String>,
+    /// Why undo could not reverse all that is listed.
     pub undo_shortfall: Option<String>,
+    /// Whose recent work the task has replaced, and where that is kept.
+    pub overwritten: Option<String>,
+    /// What the action was kept from destroying.
+    pub refused: Option<String>,
+}
+
+/// The arguments of `changes`, which lists all of the task's, a page at a time.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChangesFrom {
+    pub from: usize,
+}
+
+/// It is empty after the last.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ChangePage {
+    pub changes: Vec<Change>,
 }
 
 /// A missing `before` is a creation, and a missing `after` a deletion.
@@ -90,20 +127,17 @@ pub struct State {
     pub digest: Option<String>,
 }
 
-/// The arguments of `undo`. An executor without [`HISTORY_FEATURE`] takes none.
+/// The arguments of `undo`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Undo {
     /// Go on to the newest task that still stands.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub earlier: bool,
     /// Also reverse what may be someone else's.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub force: bool,
 }
 
-/// `take_back {}` (the last action), `take_back {"all":true}` (all of this task's) and `undo {}`
-/// (the last task that changed something).
+/// The result of `undo`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Restored {
     /// The changes that were reversed, as they had been made.
@@ -111,23 +145,17 @@ pub struct Restored {
     pub skipped: Vec<Skipped>,
     /// The directory that holds every version that was displaced.
     pub kept_in: Option<String>,
-    /// The directory was too big to watch whole, so the task may have changed more.
-    #[serde(default)]
+    /// The task may have changed more.
     pub partial: bool,
-    /// The task may also have changed things beyond the directory's contents.
-    #[serde(default)]
-    pub unconfined: bool,
+    /// Why.
+    pub unseen: Option<String>,
     /// The task's versions that were deleted, since there was no space to keep them.
-    #[serde(default)]
     pub discarded: Vec<String>,
     /// How many paths `restored` and `skipped` had no space for.
-    #[serde(default)]
     pub unlisted: usize,
     /// The text of the task that it was about.
-    #[serde(default)]
     pub task: Option<String>,
     /// When nothing was reversed, the task that `earlier` would go on to.
-    #[serde(default)]
     pub next: Option<PastTask>,
 }
 
@@ -136,7 +164,6 @@ pub struct Skipped {
     pub path: String,
     pub reason: String,
     /// It should have been put back and could not be, as against being left alone on purpose.
-    #[serde(default)]
     pub failed: bool,
 }
 

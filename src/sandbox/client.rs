@@ -1,4 +1,4 @@
-//! Talks to an executor that may be old, foreign, broken or hostile.
+//! Talks to an executor that may be foreign, broken or hostile.
 //!
 //! Every wait has a limit and every read a bound. A connection that has failed stays failed, so no
 //! call can run twice.
@@ -19,15 +19,17 @@ use crate::protocol::limits::{DEFAULT_TIMEOUT_SECONDS, LONGEST_TIMEOUT_SECONDS, 
 use crate::protocol::rehearsal::REHEARSE;
 use crate::protocol::text::{clean, cut_middle};
 use crate::protocol::tools::RUN_SHELL;
+use crate::protocol::workspace::{HELD, RELEASE, Release};
 use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
 
 const OTHER_CALL_TIME: Duration = Duration::from_secs(20);
 /// For making a private view, and comparing it afterwards.
 const VIEW_TIME: Duration = Duration::from_secs(20);
-/// It may have to move gigabytes to another file system.
-const UNDO_TIME: Duration = Duration::from_secs(600);
+/// Undo may have to move gigabytes to another file system, and the end of an action read as much.
+const RECORD_TIME: Duration = Duration::from_secs(600);
 /// How much longer than its time a call may take.
 const GRACE: Duration = Duration::from_secs(10);
+const MAX_HELD_BYTES: usize = 200;
 const CANCEL_WAIT: Duration = Duration::from_millis(400);
 /// All that may arrive during one call. An honest executor streams far less.
 const MAX_CALL_BYTES: usize = 4 * MAX_LINE_BYTES;
@@ -40,10 +42,24 @@ pub struct Client {
     last_id: u64,
 }
 
+/// Whoever follows a call as it runs.
+pub trait Audience {
+    fn output(&mut self, _text: &str) {}
+
+    /// Whether the command may destroy this, of which undo can keep no copy.
+    fn releases(&mut self, _what: &str) -> bool {
+        false
+    }
+}
+
+/// Nobody.
+impl Audience for () {}
+
 /// What a line means for the call that is waiting.
 enum Message {
     Reply(Reply),
     Output(String),
+    Held(String),
     Irrelevant,
 }
 
@@ -62,26 +78,15 @@ impl Client {
         interrupt: &Interrupt,
         notice: &mut dyn FnMut(String),
     ) -> Result<Self, Error> {
-        let (problem, fallback) = match Self::start(target, interrupt)? {
-            Ok(client) => match client.missing_features() {
-                missing if missing.is_empty() || target.is_local() => return Ok(client),
-                missing => (format!("has an executor without {}", missing.join(", ")), Some(client)),
-            },
-            Err(problem) if target.is_local() => {
-                return Err(Error::Failed(format!("{} {problem}", target.label())));
-            }
-            Err(problem) => (problem, None),
-        };
         let label = target.label();
-        match (install_unasked(target, interrupt), fallback) {
-            (Ok(path), _) => notice(format!("{label} {problem}: installed this one as {path}")),
-            (Err(Error::Failed(why)), Some(client)) => {
-                notice(format!("{label} {problem}, which will have to do: {why}"));
-                return Ok(client);
-            }
-            (Err(error), _) => return Err(error),
-        }
-        Self::start(target, interrupt)?.map_err(|problem| {
+        let problem = match Self::probe(target, interrupt)? {
+            Ok(client) => return Ok(client),
+            Err(problem) if target.is_local() => return Err(Error::Failed(format!("{label} {problem}"))),
+            Err(problem) => problem,
+        };
+        let path = install_unasked(target, interrupt)?;
+        notice(format!("{label} {problem}: installed this one as {path}"));
+        Self::probe(target, interrupt)?.map_err(|problem| {
             Error::Failed(format!(
                 "{label} still {problem} after hh-tools was installed; use a fresh sandbox"
             ))
@@ -90,31 +95,19 @@ impl Client {
 
     /// Like `attach`, but where that would install, this gives the reason. It completes "the sandbox …".
     pub fn probe(target: &Target, interrupt: &Interrupt) -> Result<Result<Self, String>, Error> {
-        Ok(Self::start(target, interrupt)?.and_then(|client| match client.missing_features().as_slice() {
-            [] => Ok(client),
-            missing => Err(format!("has an executor without {}", missing.join(", "))),
-        }))
-    }
-
-    fn start(target: &Target, interrupt: &Interrupt) -> Result<Result<Self, String>, Error> {
-        Ok(match launch(target, interrupt)? {
-            Found::Executor(pipe, hello) => {
-                Ok(Self { pipe: Ok(pipe), hello: *hello, label: target.label(), last_id: 0 })
-            }
-            Found::Nothing(problem) => Err(problem),
+        let (pipe, hello) = match launch(target, interrupt)? {
+            Found::Executor(pipe, hello) => (pipe, *hello),
+            Found::Nothing(problem) => return Ok(Err(problem)),
+        };
+        let is_missing = |wanted: &&str| !hello.features.iter().any(|feature| feature == wanted);
+        Ok(match Vec::from_iter(protocol::FEATURES.into_iter().filter(is_missing))[..] {
+            [] => Ok(Self { pipe: Ok(pipe), hello, label: target.label(), last_id: 0 }),
+            ref missing => Err(format!("has an executor without {}", missing.join(", "))),
         })
     }
 
     pub fn hello(&self) -> &Hello {
         &self.hello
-    }
-
-    pub fn has_feature(&self, name: &str) -> bool {
-        self.hello.features.iter().any(|feature| feature == name)
-    }
-
-    fn missing_features(&self) -> Vec<&'static str> {
-        protocol::FEATURES.into_iter().filter(|feature| !self.has_feature(feature)).collect()
     }
 
     /// Makes one call. An interruption cancels it, and leaves the client usable.
@@ -123,12 +116,12 @@ impl Client {
         name: &str,
         arguments: Value,
         interrupt: &Interrupt,
-        on_output: &mut dyn FnMut(&str),
+        audience: &mut dyn Audience,
     ) -> Result<Reply, Error> {
         interrupt.check()?;
         let (time, text_bytes) = (time_allowed(name, &arguments), text_bytes(&arguments));
         let id = self.send(name, arguments)?;
-        match self.await_reply(id, time, interrupt, on_output) {
+        match self.await_reply(id, time, interrupt, audience) {
             Ok(reply) => Ok(sanitized(reply, text_bytes)),
             Err(Fault::Interrupted(why)) => {
                 self.cancel(id);
@@ -154,7 +147,7 @@ impl Client {
         arguments: Value,
         interrupt: &Interrupt,
     ) -> Result<T, Error> {
-        let reply = self.call(name, arguments, interrupt, &mut |_| {})?;
+        let reply = self.call(name, arguments, interrupt, &mut ())?;
         if !reply.ok {
             let error = reply.error.unwrap_or_else(|| ToolError::new(ErrorCode::Io, reply.text));
             return Err(Error::Refused(error));
@@ -177,18 +170,18 @@ impl Client {
     }
 
     fn await_reply(
-        &self,
+        &mut self,
         id: u64,
         time: Duration,
         interrupt: &Interrupt,
-        on_output: &mut dyn FnMut(&str),
+        audience: &mut dyn Audience,
     ) -> Result<Reply, Fault> {
-        let pipe = self.pipe.as_ref().map_err(|_| Fault::Ended)?;
         let misbehaved = |how: String| Err(Fault::Misbehaved(how));
         let mut limit = Instant::now() + time;
         let mut grace = Some(GRACE);
         let mut received = 0;
         while received <= MAX_CALL_BYTES {
+            let pipe = self.pipe.as_ref().map_err(|_| Fault::Ended)?;
             let line = match pipe.receive(interrupt, limit).map_err(Fault::Interrupted)? {
                 Incoming::Line(line) => line,
                 Incoming::Ended => return Err(Fault::Ended),
@@ -205,9 +198,15 @@ impl Client {
                 }
             };
             received += line.len() + 1;
-            match interpret(&line, id) {
+            match interpret(&line, id, self.last_id) {
                 Some(Message::Reply(reply)) => return Ok(reply),
-                Some(Message::Output(text)) => on_output(&text),
+                Some(Message::Output(text)) => audience.output(&text),
+                Some(Message::Held(what)) => {
+                    let asked = Instant::now();
+                    let allow = audience.releases(&cut_middle(&what, MAX_HELD_BYTES));
+                    self.send(RELEASE, json!(Release { allow })).map_err(|_| Fault::Ended)?;
+                    limit += asked.elapsed();
+                }
                 Some(Message::Irrelevant) => {}
                 None => return misbehaved(format!("sent {:?} instead of a reply", excerpt(&line))),
             }
@@ -216,14 +215,10 @@ impl Client {
     }
 
     fn cancel(&mut self, id: u64) {
-        if !self.has_feature("cancel") {
-            self.fail("was closed, since it cannot cancel a call");
-        } else if self.send("cancel", json!({"id": id})).is_ok() {
+        if self.send("cancel", json!({"id": id})).is_ok() {
             // A reply that comes later is passed over by the next call.
             let briefly = Interrupt::default().with_deadline(Some(CANCEL_WAIT));
-            if let Err(Fault::Ended | Fault::Misbehaved(_)) =
-                self.await_reply(id, GRACE, &briefly, &mut |_| {})
-            {
+            if let Err(Fault::Ended | Fault::Misbehaved(_)) = self.await_reply(id, GRACE, &briefly, &mut ()) {
                 self.fail("failed while a call was cancelled");
             }
         }
@@ -240,8 +235,8 @@ fn time_allowed(name: &str, arguments: &Value) -> Duration {
     if name == REHEARSE {
         let tool = arguments["name"].as_str().filter(|&tool| tool != REHEARSE).unwrap_or_default();
         return time_allowed(tool, &arguments["arguments"]) + VIEW_TIME;
-    } else if name == "undo" {
-        return UNDO_TIME;
+    } else if matches!(name, "undo" | "end_action" | "end_task") {
+        return RECORD_TIME;
     } else if name != RUN_SHELL {
         return OTHER_CALL_TIME;
     }
@@ -252,20 +247,21 @@ fn time_allowed(name: &str, arguments: &Value) -> Duration {
 }
 
 /// `None` for a line that protocol 1 does not allow here.
-fn interpret(line: &[u8], awaited: u64) -> Option<Message> {
+fn interpret(line: &[u8], awaited: u64, last_sent: u64) -> Option<Message> {
     let message: Value = serde_json::from_slice(line).ok().filter(Value::is_object)?;
     let id = message["id"].as_u64();
     if let Some(event) = message["event"].as_str() {
         return Some(match message["text"].as_str() {
             Some(text) if event == "output" && id == Some(awaited) => Message::Output(text.to_owned()),
+            Some(text) if event == HELD && id == Some(awaited) => Message::Held(text.to_owned()),
             _ => Message::Irrelevant,
         });
     }
     let reply = serde_json::from_value(message).ok()?;
     match id {
         Some(id) if id == awaited => Some(Message::Reply(reply)),
-        // Late replies to cancelled calls, and the reply to the `cancel` that follows this one.
-        Some(id) if id <= awaited + 1 => Some(Message::Irrelevant),
+        // Late replies to cancelled calls, and those to a `cancel` or `release` of this one.
+        Some(id) if id <= last_sent => Some(Message::Irrelevant),
         // An executor that stands in for the shell complains about the launch script.
         None if !reply.ok && reply.id.is_null() => Some(Message::Irrelevant),
         _ => None,

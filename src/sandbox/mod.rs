@@ -15,7 +15,7 @@ mod project;
 mod target;
 mod terminal;
 
-pub use client::Client;
+pub use client::{Audience, Client};
 pub use copy::Copier;
 pub use engine::EngineCall;
 pub use error::Error;

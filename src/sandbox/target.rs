@@ -58,6 +58,11 @@ impl Target {
         Self { engine, via: None, container, workdir: None, user: None, secret_variables: Vec::new() }
     }
 
+    /// This machine, in the current directory.
+    pub fn here() -> Self {
+        Self::new(Engine::Local, "")
+    }
+
     /// A name for messages, which also tells one sandbox from another.
     pub fn label(&self) -> String {
         match (&self.via, self.engine) {

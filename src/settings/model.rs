@@ -20,7 +20,7 @@ pub struct ModelArgs {
     /// The API that the server speaks [default: ollama]
     #[arg(long, help_heading = "Model")]
     provider: Option<Provider>,
-    /// The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]
+    /// The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY, for its vendor's own service]
     #[arg(long, help_heading = "Model", value_name = "VARIABLE")]
     pub api_key_env: Option<String>,
     /// Tokens for the prompt and the reply together [default: 4096 to 131072, by the model]
@@ -123,12 +123,14 @@ fn named_key(Given { text, origin }: &Given) -> Result<Key> {
     }
 }
 
-/// A server of one's own may need no key; the provider's service always does.
+/// A vendor's key goes to that vendor alone, unless it is named.
 fn usual_key(provider: Provider, url: &Address) -> Result<Option<Key>> {
-    let Some(variable) = provider.key_variable() else { return Ok(None) };
+    let Some(variable) = provider.key_variable().filter(|_| url.belongs_to(provider)) else {
+        return Ok(None);
+    };
     let key = Key::from_variable(variable).map_err(Error::msg)?;
     ensure!(
-        key.is_some() || *url != Address::default_for(provider),
+        key.is_some(),
         "{url} needs a key: export {variable}=YOUR_KEY, or pass --model-url for a server of your own"
     );
     Ok(key)

@@ -39,6 +39,15 @@ impl TargetArgs {
         self.resolve_in(&Layers::load(self.models_file.as_deref(), None)?)
     }
 
+    /// Whether a flag, a variable or a setting says which sandbox, rather than the defaults.
+    pub fn names_a_sandbox(&self) -> Result<bool> {
+        let layers = Layers::load(self.models_file.as_deref(), None)?;
+        let is_set = |key| layers.get(key, &None, parse::name).map(|given| given.is_some());
+        let has_flag =
+            self.engine.is_some() || self.container.is_some() || self.via.is_some() || self.user.is_some();
+        Ok(has_flag || is_set("engine")? || is_set("container")? || is_set("via")?)
+    }
+
     pub(super) fn resolve_in(&self, layers: &Layers) -> Result<Target> {
         let via = match &self.via {
             Some(text) => Some(words(text).map_err(|expected| anyhow!("--via is {text:?}: {expected}"))?),

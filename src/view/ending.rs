@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::caption::count;
 use super::files::change_lines;
-use super::safe::printable;
+use super::safe::{printable, spelled_out};
 use super::screen::{BAD, FAINT, GOOD, Painter, WARNING};
 use crate::agent::{Basis, Ending, Status};
 
@@ -26,16 +26,20 @@ pub fn basis_in_words(basis: Basis) -> (&'static str, &'static str) {
     }
 }
 
+/// The changes, and how to reverse them.
+pub fn change_report(painter: Painter, ending: &Ending, undo_command: &str) -> Vec<String> {
+    let warnings = ending.warnings().map(|text| format!("  {}", painter.paint(WARNING, &spelled_out(&text))));
+    let can_undo = !ending.changes.is_empty() && ending.undo_shortfall.is_none();
+    let undo =
+        can_undo.then(|| format!("  {}", painter.paint(FAINT, &format!("to put them back: {undo_command}"))));
+    change_lines(painter, ending).into_iter().chain(warnings).chain(undo).collect()
+}
+
 /// What stands on stderr above the answer.
 pub fn closing_lines(painter: Painter, ending: &Ending, undo_command: &str) -> Vec<String> {
-    let mut lines = Vec::new();
-    if !ending.changes.is_empty() {
-        lines.push(String::new());
-        lines.extend(change_lines(painter, ending));
-        lines.push(match &ending.undo_shortfall {
-            Some(shortfall) => format!("  {}", painter.paint(WARNING, printable(shortfall).trim())),
-            None => format!("  {}", painter.paint(FAINT, &format!("to put them back: {undo_command}"))),
-        });
+    let mut lines = change_report(painter, ending, undo_command);
+    if !lines.is_empty() {
+        lines.insert(0, String::new());
     }
     let (style, (mark, words)) = match (ending.status, ending.basis.unwrap_or(Basis::Unverified)) {
         (Status::Done, basis @ Basis::Unverified) => (WARNING, basis_in_words(basis)),

@@ -16,6 +16,7 @@ mod safe;
 mod screen;
 mod stdin;
 mod text;
+mod trial;
 pub mod undo;
 
 use std::time::{Duration, Instant};
@@ -24,13 +25,16 @@ pub use cancel::{cancel_on_signals, cancel_when_stdout_closes, ending_signals, e
 pub use ending::exit_code;
 pub use safe::printable;
 pub use stdin::{has_unread_input, read_input, read_task};
+pub use trial::TrialView;
 
 use crate::agent::{Answer, Ending, Event, Observer, Progress};
 use crate::interrupt::Interrupt;
+use crate::sandbox::Audience;
 use control::Control;
 use json::JsonLines;
 use keyboard::Keyboard;
 use output::{Output, Renderer};
+use screen::Screen;
 use text::Text;
 
 /// A question that nobody answers in this time is refused.
@@ -91,6 +95,12 @@ impl View {
         self.on_text(Text::runs_own_command);
     }
 
+    /// What that command has changed.
+    pub fn show_changes(&self, ending: &Ending, undo_command: &str) {
+        let screen = Screen::new();
+        screen.print(ending::change_report(screen.painter, ending, undo_command));
+    }
+
     fn on_text(&self, show: impl FnOnce(&mut Text)) {
         if let Renderer::Text(text) = &mut *self.output.lock() {
             show(text);
@@ -104,7 +114,7 @@ impl View {
     /// The only way to a `final` event, so there is one and nothing follows it.
     pub fn finish(self, ending: Ending) {
         let mut renderer = std::mem::replace(&mut *self.output.lock(), Renderer::Finished);
-        let _ = renderer.show(&Event::Final(ending));
+        let _ = renderer.show(&Event::Final(Box::new(ending)));
     }
 }
 
@@ -149,5 +159,12 @@ impl Observer for View {
             self.on_text(Text::go_ahead);
         }
         answer.unwrap_or(Err(None))
+    }
+}
+
+/// For a person's own command.
+impl Audience for View {
+    fn output(&mut self, text: &str) {
+        self.event(&Event::Output { text: text.to_owned() });
     }
 }

@@ -27,7 +27,9 @@ pub fn chat(event: &Event, asker: Option<&str>) -> Option<String> {
                 let (mark, words) = basis_in_words(basis);
                 format!("\n{mark} {words}{}", last_command(&ending.commands).unwrap_or_default())
             });
-            Some(format!("† {to}{}{}", summary.trim(), basis.unwrap_or_default()))
+            let warnings: String =
+                ending.warnings().map(|text| format!("\n! {}", one_line(&text, MAX_QUOTE_CHARS))).collect();
+            Some(format!("† {to}{}{warnings}{}", summary.trim(), basis.unwrap_or_default()))
         }
         _ => None,
     }

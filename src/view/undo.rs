@@ -2,10 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use super::diff::diff_lines;
 use super::files::folded_path;
 use super::safe::{one_line, spelled_out};
-use super::screen::{ACCENT, BAD, FAINT, GOOD, Painter, STRONG, WARNING};
-use crate::agent::{ChangeKind, FileChange, folded};
+use super::screen::{BAD, FAINT, GOOD, Painter, STRONG, WARNING};
+use crate::agent::{ChangeKind, FileChange, folded, take_packages};
 use crate::protocol::workspace::{Change, Kind, PastTask, Restored, Standing, TaskDiff};
 
 const MAX_TASK_CHARS: usize = 70;
@@ -19,7 +20,11 @@ pub fn show_undone(undone: &Restored, place: &str, earlier: bool) -> io::Result<
     } else if let Some(task) = undone.task.as_ref().filter(|_| earlier) {
         writeln!(out, "{}", painter.paint(STRONG, &format!("undoing: {}", one_line(task, MAX_TASK_CHARS))))?;
     }
-    for (file, inside) in folded(&reversed(&undone.restored)) {
+    let mut files = reversed(&undone.restored);
+    if let Some(packages) = take_packages(&mut files) {
+        writeln!(out, "{} {}", painter.paint(GOOD, "reversed  "), spelled_out(&packages.in_words()))?;
+    }
+    for (file, inside) in folded(&files) {
         let word = if file.change == ChangeKind::Created { "removed   " } else { "restored  " };
         writeln!(out, "{} {}", painter.paint(GOOD, word), folded_path(&file.path, inside))?;
     }
@@ -44,11 +49,8 @@ pub fn show_undone(undone: &Restored, place: &str, earlier: bool) -> io::Result<
     if let Some(kept_in) = &undone.kept_in {
         writeln!(out, "The task's versions are kept in the sandbox, in {}", spelled_out(kept_in))?;
     }
-    if undone.partial {
-        writeln!(out, "The directory was too big to watch whole, so the task may have changed more.")?;
-    }
-    if undone.unconfined && !undone.restored.is_empty() {
-        writeln!(out, "The task may also have changed things elsewhere, which undo does not reach.")?;
+    if let Some(why) = &undone.unseen {
+        writeln!(out, "The task may have changed more: {}.", spelled_out(why))?;
     }
     if let Some(next) = &undone.next {
         writeln!(out, "With --earlier, undo goes on to this task:\n{}", describe(painter, next))?;
@@ -77,17 +79,7 @@ pub fn show_diff(found: &TaskDiff, place: &str) -> io::Result<()> {
         return out.write_all(found.diff.as_bytes()).and_then(|()| out.flush());
     }
     let painter = Painter::new(out.get_ref());
-    for line in found.diff.split_terminator('\n') {
-        let text = line.split('\t').map(spelled_out).collect::<Vec<_>>().join("\t");
-        let style = match line.as_bytes().first() {
-            Some(b'+') => Some(GOOD),
-            Some(b'-') => Some(BAD),
-            Some(b'@') => Some(ACCENT),
-            Some(b' ') => None,
-            _ => Some(STRONG),
-        };
-        writeln!(out, "{}", style.map(|style| painter.paint(style, &text)).unwrap_or(text))?;
-    }
+    diff_lines(painter, &found.diff).try_for_each(|line| writeln!(out, "{line}"))?;
     out.flush()
 }
 

@@ -1,8 +1,15 @@
 # shellcheck shell=bash disable=SC2154 # common.sh and containers.sh come first
 # The engines that tests use beside the caller's own Podman: rootless Podman and Docker.
-# Each is offered as a program that takes the engine's arguments and has the Debian test image.
+# Each is offered as a program that takes the engine's arguments and has the Debian test images.
 
 readonly rootless_user=hh-tools-test
+readonly admin_image=localhost/hh-tools-admin
+
+# The base image, with what people administer a system by. Exports HH_TEST_ADMIN_IMAGE.
+need_admin_image() {
+    locked admin-image make_debian_image "$admin_image" "${base_packages[@]}" sudo python3-pip python3-venv sqlite3
+    export HH_TEST_ADMIN_IMAGE=$admin_image
+}
 
 # Exports HH_TEST_ROOTLESS_PODMAN.
 need_rootless_podman() {
@@ -27,7 +34,7 @@ set_up_rootless_podman() {
         setpriv --reuid "$rootless_user" --regid "$rootless_user" --init-groups \
         env --ignore-environment --chdir "$home" HOME="$home" PATH=/usr/sbin:/usr/bin:/sbin:/bin "${settings[@]}" \
         "$(command -v podman)" --log-level error --cgroup-manager cgroupfs
-    copy_base_image_to "$HH_TEST_ROOTLESS_PODMAN"
+    copy_images_to "$HH_TEST_ROOTLESS_PODMAN"
 }
 
 # Starts a Docker daemon that shares nothing with one that the machine may run, and leaves the
@@ -53,7 +60,7 @@ start_docker() {
         fi
         sleep 0.2
     done
-    copy_base_image_to "$HH_TEST_DOCKER"
+    copy_images_to "$HH_TEST_DOCKER"
 }
 
 stop_docker() {
@@ -94,6 +101,10 @@ write_launcher() {
     mv "$1.new" "$1"
 }
 
-copy_base_image_to() {
-    "$1" image inspect "$base_image" &>/dev/null || podman save --quiet "$base_image" | "$1" load --quiet >/dev/null
+copy_images_to() {
+    need_admin_image
+    local image
+    for image in "$base_image" "$admin_image"; do
+        "$1" image inspect "$image" &>/dev/null || podman save --quiet "$image" | "$1" load --quiet >/dev/null
+    done
 }

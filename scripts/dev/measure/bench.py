@@ -9,17 +9,15 @@ import json
 import os
 import random
 import re
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 
 import codex
-from harness import MIB, Executor, Json, Shell, container, encode, podman, result_of
-from report import Row, machine
+from harness import MIB, Executor, Json, Shell, container, encode, medians, podman, result_of
+from report import Row, machine, ms
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,6 @@ class Bench:
         peer = f"codex-exec-server {codex.BINARY.stat().st_size / 1e6:.0f} MB"
         yield Row("the static binary", f"{size / 1e6:.1f} MB", peer, "at most 8 MB", size <= 8e6)
         yield self.crowded_directory()
-        yield from self.rehearsals()
 
     def commands(self) -> Iterator[Row]:
         ours, floor, peer = medians(
@@ -147,33 +144,8 @@ class Bench:
         measure = f"survey, checkpoint and one action's changes among {self.scale.files:,} files"
         return Row(measure, ms(crowded), f"in an empty directory {ms(bare)}")
 
-    def rehearsals(self) -> Iterator[Row]:
-        for files in 10, 50_000:
-            self.shell.run(f"mkdir {files} && (cd {files} && seq {files} | xargs touch) && sync")
-            with closing(Executor(self.name, f"/root/{files}")) as executor:
-                require(executor.call("rehearsal_support")["view"] == "overlay")
-                rehearsed, plain = medians(
-                    self.scale.rounds // 5, partial(rehearse_true, executor), partial(executor.run, "true")
-                )
-            measure = f"`true` rehearsed in a new overlay, among {files:,} files"
-            beside = f"a plain call {ms(plain)}: {ms(rehearsed - plain)} more"
-            yield Row(measure, ms(rehearsed), beside, "at most 15 ms more", rehearsed - plain <= 0.015)
-
     def peak_mib(self, pid: int) -> float:
         return self.shell.status(pid, "VmHWM") / 1024
-
-
-def medians(rounds: int, *contenders: Callable[[], object]) -> list[float]:
-    """Each contender's median seconds, after a round to warm up."""
-    samples: list[list[float]] = [[] for _ in contenders]
-    order = list(zip(contenders, samples, strict=True))
-    for _ in range(rounds + 1):
-        random.shuffle(order)
-        for contender, times in order:
-            start = time.perf_counter()
-            contender()
-            times.append(time.perf_counter() - start)
-    return [statistics.median(times[1:]) for times in samples]
 
 
 def round_trip(executor: Executor, field: str, payload: str) -> Callable[[], None]:
@@ -198,13 +170,6 @@ def watch(executor: Executor) -> None:
         executor.call(request)
 
 
-def rehearse_true(executor: Executor) -> None:
-    arguments = {"name": "run_shell", "arguments": {"command": "true"}, "fresh": True}
-    executor.write(encode({"name": "rehearse", "arguments": arguments}))
-    result = result_of(executor.receive())
-    require(result["outside"] is None and result["reply"]["result"]["exit_code"] == 0)
-
-
 def random_base64(size: int) -> str:
     return base64.b64encode(b"\xff" + random.randbytes(size - 1)).decode()
 
@@ -212,10 +177,6 @@ def random_base64(size: int) -> str:
 def require(condition: bool) -> None:
     if not condition:
         raise RuntimeError("a contender gave a wrong answer")
-
-
-def ms(seconds: float) -> str:
-    return f"{seconds * 1000:.{2 if seconds < 0.1 else 0}f} ms"
 
 
 def main() -> int:

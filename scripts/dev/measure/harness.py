@@ -1,10 +1,13 @@
-"""A throwaway container, and the servers in it that the measurements talk to."""
+"""A throwaway container, the servers in it that the measurements talk to, and their timing."""
 
 import contextlib
 import json
 import os
+import random
+import statistics
 import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Json = dict[str, Any]
@@ -103,3 +106,19 @@ def result_of(reply: Json) -> Json:
         raise RuntimeError(f"refused: {reply}")
     result: Json = reply["result"]
     return result
+
+
+def medians(
+    rounds: int, *contenders: Callable[[], object], between: Callable[[], object] = lambda: None
+) -> list[float]:
+    """Each contender's median seconds, after a round to warm up. `between` follows each run, untimed."""
+    samples: list[list[float]] = [[] for _ in contenders]
+    order = list(zip(contenders, samples, strict=True))
+    for _ in range(rounds + 1):
+        random.shuffle(order)
+        for contender, times in order:
+            start = time.perf_counter()
+            contender()
+            times.append(time.perf_counter() - start)
+            between()
+    return [statistics.median(times[1:]) for times in samples]

@@ -29,3 +29,7 @@ def machine() -> str:
     processor = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
     load = f"load {os.getloadavg()[0]:.1f} at the start"
     return f"{processor}, Linux {platform.release()}, {podman('--version').strip()}, {load}"
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:.{2 if seconds < 0.1 else 0}f} ms"

@@ -1,6 +1,6 @@
 """How long a chore takes with the real model, beside one bare model call, as a Markdown table.
 
-The bare call is the last release's `--harness simple`. The two builds take turns on the same server.
+The bare call is `--harness simple` of the baseline, an older build. The two take turns on the same server.
 """
 
 import argparse
@@ -123,20 +123,20 @@ def main() -> int:
     quick = parser.parse_args().quick
     print(f"{machine()}, {os.environ['HH_TOOLS_MODEL']}.\n", flush=True)
     ours = Contender(os.environ["HH_TEST_BINARY"])
-    bare = Contender(os.environ["HH_TEST_RELEASED_BINARY"], "--harness", "simple")
-    released = Contender(os.environ["HH_TEST_RELEASED_BINARY"])
+    bare = Contender(os.environ["HH_BASELINE_BINARY"], "--harness", "simple")
+    baseline = Contender(os.environ["HH_BASELINE_BINARY"])
     for turn in [CHORES[:3]] if quick else [CHORES[::2], CHORES[1::2]]:
         for contender in (ours, bare):
             contender.run_warm(turn)
     for task_id in CHORES[:1] if quick else CHORES[::4]:
-        for contender in (ours, bare, released):
+        for contender in (ours, bare, baseline):
             contender.run_cold(task_id)
     with container() as name:
         sign = max(first_sign_of_life(name) for _ in range(10))
     rows = [
         compare("a warm chore", ours.warm, "one bare call", bare.warm, 1.5),
         compare("the first chore on a cold server", ours.cold, "one bare call", bare.cold, 0.6),
-        compare("the first chore on a cold server", ours.cold, "the last release", released.cold, 0.6),
+        compare("the first chore on a cold server", ours.cold, "the baseline's loop", baseline.cold, 0.6),
         Row("the first sign of life, worst of 10", f"{sign * 1000:.0f} ms", "", "under 300 ms", sign < 0.3),
     ]
     print(Row.HEADING, *rows, sep="\n")

@@ -7,6 +7,7 @@ use crate::agent::halt::Halt;
 use crate::agent::log::{Action, Failure, Step};
 use crate::agent::settings::Destructive;
 use crate::protocol::text;
+use crate::protocol::workspace::OnLoss;
 use crate::shell::guard::{self, Danger};
 use crate::shell::{Script, Separator};
 
@@ -73,6 +74,15 @@ impl Admission {
         let discard =
             action.script().and_then(guard::git_discard).filter(|_| self.policy != Destructive::Allow);
         Dangers { found: Vec::from_iter(discard), shown: action.describe() }
+    }
+
+    /// What the executor is to do when a command is about to destroy what undo cannot save.
+    pub fn on_loss(&self, watchers: &Watchers) -> OnLoss {
+        match self.policy {
+            Destructive::Allow => OnLoss::Allow,
+            Destructive::Ask if watchers.observer.can_confirm() => OnLoss::Ask,
+            _ => OnLoss::Refuse,
+        }
     }
 
     /// The step that stands for the action, if it may not run.

@@ -12,8 +12,10 @@ use super::retype::{self, Original};
 use super::typed::{Typed, is_typed, typed_files};
 use crate::agent::halt::Halt;
 use crate::agent::log::{Action, Failure, Files, Reach, Step};
+use crate::protocol::rehearsal::Rehearsed;
 use crate::protocol::workspace::Change;
 use crate::protocol::{Background, Reply, ShellResult, limits, text};
+use crate::sandbox::Audience;
 use crate::shell::{self, Script};
 
 /// A small model reads a few dozen tokens a second, so a long result costs more than it tells.
@@ -37,7 +39,7 @@ pub struct Call<'a> {
     pub shown: &'a str,
     /// What its rehearsal wrote to stdout, which is therefore no error message.
     pub rehearsed_stdout: &'a str,
-    pub on_output: &'a mut dyn FnMut(&str),
+    pub audience: &'a mut dyn Audience,
 }
 
 pub struct CallResult {
@@ -231,20 +233,19 @@ impl Call<'_> {
 
     /// Only where the model may read more than an executor sends unasked.
     fn max_text(&self) -> Option<usize> {
-        self.max_output
-            .filter(|cap| *cap > limits::TEXT_BYTES && self.link.client.has_feature(limits::MAX_TEXT))
+        self.max_output.filter(|cap| *cap > limits::TEXT_BYTES)
     }
 
     fn send(&mut self, action: &Action, request: &impl Request) -> Result<(Step, Value), Halt> {
         let mut step = Step::new(action, String::new());
         let Reply { ok, result, error, text, .. } = match self.place {
-            Place::Real => self.link.call(request, self.on_output)?,
+            Place::Real => self.link.call(request, self.audience)?,
             Place::View => {
-                let rehearsed = self.link.rehearse(request, self.wants_diff)?;
-                step.reach = rehearsed.outside.map_or(Reach::Inside, Reach::Outside);
-                let (changes, partial, diff) = (rehearsed.changes, rehearsed.partial, rehearsed.diff);
-                step.files = Some(Files { changes, partial, diff, ..Files::default() });
-                rehearsed.reply
+                let Rehearsed { reply, changes, partial, outside, diff, temporary } =
+                    self.link.rehearse(request, self.wants_diff)?;
+                step.reach = outside.map_or(Reach::Inside, Reach::Outside);
+                step.files = Some(Files { changes, partial, diff, temporary, ..Files::default() });
+                reply
             }
         };
         let why = || error.map_or_else(|| text.clone(), |error| error.message);

@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::link::{Link, Place};
-use super::requests::{Exists, RunShell, Survey};
+use super::requests::{Exists, RunShell};
 use crate::agent::changes::opaque_directory;
 use crate::agent::expect::Situation;
 use crate::agent::halt::Halt;
 use crate::agent::log::Files;
 use crate::protocol::text;
-use crate::protocol::workspace::{self, Change, Kind};
+use crate::protocol::workspace::{Change, Kind};
 use crate::shell::quoted;
 
 const COMPARED_BYTES: usize = 2048;
-const DIGESTED_BYTES: usize = 256 * 1024;
 const COMPARED_FILES: usize = 8;
 const PYTHON_READER: &str =
     r#"python3 -I -S -c 'import sys; compile(open(sys.argv[1], "rb").read(), sys.argv[1], "exec")'"#;
@@ -22,11 +21,7 @@ const PYTHON_READER: &str =
 /// Fills in what `files.changes` alone does not say.
 pub fn complete(link: &mut Link, place: Place, files: &mut Files, situation: &Situation) -> Result<(), Halt> {
     let names = &situation.products;
-    let found = match link.client.has_feature(workspace::HISTORY_FEATURE) {
-        _ if names.is_empty() => None,
-        true => link.query(&Exists { names })?,
-        false => link.query(&Survey { names })?,
-    };
+    let found = if names.is_empty() { None } else { link.query(&Exists { names })? };
     files.products = found.unwrap_or_default().named;
 
     let is_rewritten = |change: &&Change| {
@@ -47,11 +42,6 @@ pub fn complete(link: &mut Link, place: Place, files: &mut Files, situation: &Si
             files.texts.insert(path.to_string(), text);
         }
     }
-    for input in situation.inputs.iter().filter(|input| place == Place::Real && input.digest.is_some()) {
-        if digest(link, &input.entry.path)? == input.digest {
-            files.untouched.push(input.entry.path.clone());
-        }
-    }
     for path in rewritten.into_iter().filter(|path| situation.is_named(path)) {
         let Some(error) = syntax_error(link, place, path)? else { continue };
         // One that never parsed, such as Python 2, can still be edited.
@@ -63,13 +53,6 @@ pub fn complete(link: &mut Link, place: Place, files: &mut Files, situation: &Si
         }
     }
     Ok(())
-}
-
-/// None for a file that is too long to read whole.
-pub fn digest(link: &mut Link, path: &str) -> Result<Option<u64>, Halt> {
-    let start =
-        link.read(Place::Real, path, DIGESTED_BYTES)?.filter(|start| start.bytes.len() < DIGESTED_BYTES);
-    Ok(start.map(|start| xxhash_rust::xxh3::xxh3_64(&start.bytes)))
 }
 
 /// The program that makes what a file's name promises, if its first bytes belie that.

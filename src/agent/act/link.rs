@@ -9,7 +9,7 @@ use crate::agent::halt::Halt;
 use crate::interrupt::Interrupt;
 use crate::protocol::rehearsal::{Need, Outside, Rehearse, Rehearsed};
 use crate::protocol::{ErrorCode, Reply, ToolError, limits, text};
-use crate::sandbox::{self, Client};
+use crate::sandbox::{self, Audience, Client};
 
 pub struct Link {
     pub client: Client,
@@ -30,9 +30,13 @@ pub struct FileStart {
 }
 
 impl Link {
+    pub fn ask<R: Request>(&mut self, request: &R) -> Result<R::Result, sandbox::Error> {
+        self.client.ask(R::NAME, json!(request), &self.interrupt)
+    }
+
     /// A request of the loop's own, which it can do without.
     pub fn query<R: Request>(&mut self, request: &R) -> Result<Option<R::Result>, Halt> {
-        match self.client.ask(R::NAME, json!(request), &self.interrupt) {
+        match self.ask(request) {
             Ok(result) => Ok(Some(result)),
             Err(sandbox::Error::Refused(_)) => Ok(None),
             Err(error) => Err(error.into()),
@@ -48,8 +52,8 @@ impl Link {
         Ok(serde_json::from_value(reply.result).ok())
     }
 
-    pub fn call<R: Request>(&mut self, request: &R, on_output: &mut dyn FnMut(&str)) -> Result<Reply, Halt> {
-        Ok(self.client.call(R::NAME, json!(request), &self.interrupt, on_output)?)
+    pub fn call<R: Request>(&mut self, request: &R, audience: &mut dyn Audience) -> Result<Reply, Halt> {
+        Ok(self.client.call(R::NAME, json!(request), &self.interrupt, audience)?)
     }
 
     /// A view that cannot be opened just now is one that lacks what the call needs.
@@ -61,6 +65,7 @@ impl Link {
             partial: true,
             outside: Some(Outside { need: Need::Other, path: None }),
             diff: None,
+            temporary: Vec::new(),
         });
         // The client holds only the outer reply to the protocol's bounds.
         let text_bytes = limits::text_bytes(&request.arguments);

@@ -5,8 +5,10 @@ mod call;
 mod commits;
 mod inspect;
 mod link;
+mod own_command;
 mod private_view;
 mod read_only;
+mod recording;
 mod requests;
 mod retype;
 mod runner;
@@ -14,4 +16,5 @@ mod survey;
 mod typed;
 mod workbench;
 
+pub use own_command::{OwnCommand, Preview, RealRun};
 pub use workbench::Workbench;

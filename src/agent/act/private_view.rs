@@ -6,14 +6,14 @@ use super::call::CallResult;
 use super::link::Place;
 use super::runner::Runner;
 use crate::agent::halt::Halt;
-use crate::agent::log::{Action, Failure, Reach, Step};
+use crate::agent::log::{Action, Reach, Step};
 use crate::protocol::rehearsal::{EndRehearsal, Need, Outside};
 use crate::protocol::workspace::{Change, State};
 use crate::shell::guard;
 
 /// An attempt that takes longer needs the outside. Every private second is spent again for real.
 pub const REHEARSAL_TIME: Duration = Duration::from_secs(10);
-/// For a rehearsal that only tells undo which paths to watch.
+/// For a rehearsal that only tells whether an action needs the outside.
 const FORESIGHT_TIME: Duration = Duration::from_secs(2);
 
 pub struct PrivateView {
@@ -67,7 +67,7 @@ impl PrivateView {
                 let reach = Reach::Outside(Outside { need: Need::Other, path: None });
                 CallResult { step: Step { reach, ..Step::new(action, String::new()) }, stdout: String::new() }
             } else {
-                runner.calling(Place::View, timeout, "", &mut |_| {}, |call| call.make(action))?
+                runner.calling(Place::View, timeout, "", &mut (), |call| call.make(action))?
             };
         if !step.ran() {
             // It may have been refused for what it left in the view.
@@ -84,31 +84,42 @@ impl PrivateView {
         Ok(step)
     }
 
-    /// Rehearses `action` against the files as they are now, so that undo knows which are its own.
-    /// Gives its reach and stdout, or the step that refuses it.
+    /// Rehearses `action` against the files as they are now, since they may have changed under what was
+    /// `expected` of it. Gives its reach and stdout, or the step that refuses it.
     pub fn foresee(
         &mut self,
         runner: &mut Runner,
         action: &Action,
         expected: &[Change],
+        is_reviewed: bool,
     ) -> Result<Result<(Reach, String), Step>, Halt> {
         if !self.is_available {
             return Ok(Ok((Reach::Unknown, String::new())));
         }
+        // Then the executor compares the files with that view's, which is stricter and takes no time.
         let was_slow = self.view.as_ref().is_some_and(|view| view.took >= FORESIGHT_TIME / 2);
-        if !(was_slow && self.holds(std::slice::from_ref(action))) {
+        let foresee = (was_slow || is_reviewed) && self.holds(std::slice::from_ref(action));
+        if !foresee {
             self.hold(runner, &[])?;
-            let step = self.add(runner, action, FORESIGHT_TIME)?;
+            let step =
+                self.add(runner, action, if expected.is_empty() { FORESIGHT_TIME } else { REHEARSAL_TIME })?;
+            let conflict = if is_reviewed { changed_meanwhile } else { overwritten_meanwhile };
             if !step.ran() {
                 return Ok(Err(step));
-            } else if let Some(path) = overwritten_meanwhile(expected, step.changes()) {
-                let why = format!("someone has just changed {path}");
-                return Ok(Err(Step::not_run(action, Failure::Conflict(path.to_owned()), &why)));
+            } else if let Some(path) = conflict(expected, step.changes()) {
+                return Ok(Err(Step::in_conflict(action, path)));
             }
         }
-        runner.link.query(&EndRehearsal { foresee: true })?;
+        runner.link.query(&EndRehearsal { foresee })?;
         Ok(Ok(self.view.take().map_or((Reach::Unknown, String::new()), |view| (view.reach, view.stdout))))
     }
+}
+
+/// A file that is no longer as it was in the diff that a person has approved.
+fn changed_meanwhile<'a>(expected: &[Change], now: &'a [Change]) -> Option<&'a str> {
+    let differs =
+        |now: &&Change| expected.iter().any(|then| then.path == now.path && then.before != now.before);
+    now.iter().find(differs).map(|change| change.path.as_str())
 }
 
 /// A file that has new bytes since the rehearsal, which the action would replace without taking them in.

@@ -3,17 +3,19 @@
 //! The private view is what keeps the sandbox unchanged. This keeps the answer true: `rm x && echo
 //! gone` must not pass for a report.
 
-use crate::agent::changes::{for_people, some_of};
+use crate::agent::changes::{fills_a_cache, for_people, some_of};
 use crate::agent::log::{Failure, Files, Reach, Step};
 use crate::protocol::workspace::Change;
 
-/// The step as a look, or the step that refuses it. New files on the way to something printed, such
-/// as a compiled program, are scratch. `wants_change` says that the task's words order a change.
+/// The step as a look, or the step that refuses it. New files are scratch in a temporary directory, and
+/// in the working directory on the way to something printed, as a compiled program is.
+/// `wants_change` says that the task's words order a change.
 pub fn as_look(step: Step, wants_change: bool) -> Step {
     let written: Vec<_> = step.changes().iter().filter(|change| !is_cache(&change.path)).cloned().collect();
     let is_no_scratch = |change: &Change| {
-        let is_in_tmp = change.path.starts_with('/');
-        wants_change || change.before.is_some() || (step.wrote && !step.has_printed() && !is_in_tmp)
+        let is_on_the_way = !change.path.starts_with('/') && (!step.wrote || step.has_printed());
+        let is_scratch = change.before.is_none() && (is_on_the_way || step.is_temporary(change));
+        wants_change || !(is_scratch || fills_a_cache(change))
     };
     let changed: Vec<_> = written.into_iter().filter(is_no_scratch).collect();
     let why = if step.reach != Reach::Inside {

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::protocol::ShellResult;
 use crate::protocol::rehearsal::{EndRehearsal, Rehearse, Rehearsed, Support};
 use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
-use crate::protocol::workspace::{self, Begun, Changes};
+use crate::protocol::workspace::{
+    self, BeginAction, Begun, ChangePage, Changes, ChangesFrom, Restored, Undo,
+};
 
 pub trait Request: Serialize {
     const NAME: &'static str;
@@ -31,6 +33,8 @@ requests! {
     Checkpoint<'_> => "checkpoint", workspace::Checkpoint;
     BeginAction => "begin_action", Begun;
     EndAction => "end_action", Changes;
+    ChangesFrom => "changes", ChangePage;
+    Undo => "undo", Restored;
     RehearsalSupport => "rehearsal_support", Support;
     Rehearse => "rehearse", Rehearsed;
     EndRehearsal => "end_rehearsal", IgnoredAny;
@@ -96,12 +100,8 @@ pub struct Exists<'a> {
 
 #[derive(Serialize)]
 pub struct Checkpoint<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub task: Option<&'a str>,
+    pub task: &'a str,
 }
-
-#[derive(Serialize)]
-pub struct BeginAction {}
 
 #[derive(Serialize)]
 pub struct EndAction {}

@@ -8,6 +8,7 @@ use super::retype::as_shown;
 use crate::agent::halt::Halt;
 use crate::agent::log::{Action, Step};
 use crate::agent::settings::{Grant, Settings};
+use crate::sandbox::Audience;
 
 pub struct Runner<'a> {
     pub link: Link,
@@ -28,7 +29,7 @@ impl<'a> Runner<'a> {
         place: Place,
         timeout: Duration,
         rehearsed_stdout: &str,
-        on_output: &mut dyn FnMut(&str),
+        audience: &mut dyn Audience,
         work: impl FnOnce(&mut Call) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
         let started = Instant::now();
@@ -41,7 +42,7 @@ impl<'a> Runner<'a> {
             keeps_format: self.keeps_format,
             shown: &self.shown,
             rehearsed_stdout,
-            on_output,
+            audience,
         });
         self.command_time += started.elapsed();
         done

@@ -3,10 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::inspect;
 use super::link::{Link, Place};
 use super::requests::{RunShell, Survey};
-use crate::agent::expect::{Excerpt, Goal, Input, Repair, Setting, Situation, Source, Table, WHOLE_BYTES};
+use crate::agent::expect::{
+    Excerpt, Goal, Input, Repair, Setting, Situation, Source, Table, WHOLE_BYTES, looks_secret,
+};
 use crate::agent::halt::Halt;
 use crate::protocol::ShellResult;
 use crate::protocol::rehearsal::EndRehearsal;
@@ -16,6 +17,8 @@ use crate::shell::quoted;
 const PROBE_SECONDS: f64 = 10.0;
 const PROBE_OUTPUT_BYTES: usize = 64 * 1024;
 const SEARCHED_BYTES: usize = 256 * 1024;
+/// No more files are searched for secrets, and so none after them is shown.
+const MOST_SHOWN: usize = 16;
 const MOST_EXCERPTS: usize = 3;
 const LIST_PROCESSES: &str = "ps -eo pid,args";
 const MOST_LAYERS: usize = 6;
@@ -31,11 +34,18 @@ pub fn look_around(
     let survey = link.query(&Survey { names: &Situation::names_in(&goal) })?;
     let hello = link.client.hello();
     let mut situation = Situation::new(goal, hello.cwd.clone(), hello.user.clone(), survey);
+    for (index, input) in
+        situation.inputs.iter_mut().filter(|input| input.entry.kind == Kind::File).enumerate()
+    {
+        let path = &input.entry.path;
+        input.is_secret = index >= MOST_SHOWN
+            || looks_secret(path, link.read_text(Place::Real, path, SEARCHED_BYTES)?.as_deref());
+    }
     situation.preview(|path| link.read_text(Place::Real, path, WHOLE_BYTES))?;
     situation.table = table(link, &situation)?;
     let files =
         situation.inputs.iter_mut().filter(|input| input.entry.kind == Kind::File && input.entry.size > 0);
-    for input in files.take(MOST_EXCERPTS) {
+    for input in files.take(MOST_EXCERPTS).filter(|input| !input.is_secret) {
         input.excerpt = match unwrapped(link, input)? {
             None if input.start.is_some() && !input.is_whole() => {
                 let text =
@@ -44,9 +54,6 @@ pub fn look_around(
             }
             unwrapped => unwrapped,
         };
-        if input.is_outside() {
-            input.digest = inspect::digest(link, &input.entry.path)?;
-        }
     }
     if let Some(path) = situation
         .file_to_configure()
@@ -75,7 +82,7 @@ fn look(link: &mut Link, command: &str) -> Result<Option<String>, Halt> {
 }
 
 fn table(link: &mut Link, situation: &Situation) -> Result<Option<Table>, Halt> {
-    let Some(input) = situation.file_to_query().filter(|_| link.client.has_feature("query")) else {
+    let Some(input) = situation.file_to_query() else {
         return Ok(None);
     };
     let (binary, path) = (link.client.hello().binary.clone(), input.entry.path.clone());
@@ -95,6 +102,9 @@ fn unwrapped(link: &mut Link, input: &Input) -> Result<Option<Excerpt>, Halt> {
         command = format!("{command} | {decoder}");
         let inner = look(link, &format!("{command} 2>/dev/null | head -c 600 | base64"))?.unwrap_or_default();
         bytes = STANDARD.decode(inner.split_whitespace().collect::<String>()).unwrap_or_default();
+        if looks_secret("", Some(&String::from_utf8_lossy(&bytes))) {
+            return Ok(None);
+        }
         excerpt = Excerpt::decoded(&command, &bytes).or(excerpt);
     }
     Ok(excerpt)

@@ -1,4 +1,4 @@
-//! Rehearses actions in a private view, and runs them for real under the watch of undo.
+//! Rehearses actions in a private view, and runs them for real, recorded.
 
 use std::time::Duration;
 
@@ -7,23 +7,21 @@ use serde_json::json;
 use super::admission::{Admission, malformed};
 use super::link::{Link, Place};
 use super::private_view::{PrivateView, REHEARSAL_TIME};
-use super::requests::{
-    BeginAction, Checkpoint, EndAction, KillJobs, RehearsalSupport, Request, Show, ShowOn,
-};
+use super::recording::{Recorded, Recording};
+use super::requests::{KillJobs, RehearsalSupport, Request, Show, ShowOn};
 use super::runner::Runner;
 use super::survey::look_around;
-use super::{commits, inspect, read_only};
-use crate::agent::changes::{self, Commit};
+use super::{inspect, read_only};
+use crate::agent::changes;
 use crate::agent::event::{Ending, Event, Watchers};
 use crate::agent::expect::Situation;
 use crate::agent::halt::Halt;
-use crate::agent::log::{Action, Check, Files, Reach, Step};
+use crate::agent::log::{Action, Check, Failure, Reach, Step};
 use crate::agent::prompt;
 use crate::agent::settings::{Grant, Settings, Task};
 use crate::interrupt::{Interrupt, Interrupted};
-use crate::protocol::rehearsal;
-use crate::protocol::workspace::{self, Change, Changes};
-use crate::sandbox::{self, Client};
+use crate::protocol::workspace::Change;
+use crate::sandbox::{self, Audience, Client};
 
 /// For the tidying up after an interruption.
 const CLOSING_TIME: Duration = Duration::from_millis(1500);
@@ -37,9 +35,7 @@ pub struct Workbench<'a> {
     admission: Admission,
     /// What has been started for real.
     commands: Vec<String>,
-    /// None until the first action.
-    changes: Option<Changes>,
-    commits: Vec<Commit>,
+    recording: Recording,
     is_showing: bool,
 }
 
@@ -52,13 +48,10 @@ impl<'a> Workbench<'a> {
     ) -> Result<(Self, Situation), Halt> {
         let mut link = Link { client, interrupt: watchers.interrupt.clone() };
         let is_showing = show_on(&mut link, settings.show_on.as_deref(), watchers)?;
-        let support = match link.client.has_feature(rehearsal::FEATURE) {
-            true => link.query(&RehearsalSupport {})?.unwrap_or_default(),
-            false => rehearsal::Support::default(),
-        };
+        let support = link.query(&RehearsalSupport {})?.unwrap_or_default();
         let is_read_only = settings.grant == Grant::ReadOnly;
         if support.view.is_none() {
-            let why = support.shortfall.as_deref().unwrap_or("the executor is too old");
+            let why = support.shortfall.as_deref().unwrap_or_default();
             if is_read_only {
                 return Err(Halt::Failed(format!(
                     "nothing here can keep the model's commands from changing things ({why}); \
@@ -68,6 +61,10 @@ impl<'a> Workbench<'a> {
             watchers
                 .notice(format!("nothing can be rehearsed here, so each command runs once, for real: {why}"));
         }
+        let may_act = matches!(settings.grant, Grant::Allow | Grant::Review);
+        let (recording, shortfall) =
+            may_act.then(|| Recording::start(&mut link, &task.text)).transpose()?.unwrap_or_default();
+        shortfall.into_iter().for_each(|shortfall| watchers.notice(shortfall));
         // "Do the tests pass?" is no order to make them.
         let may_repair = support.view.is_some() && !is_read_only;
         let situation = look_around(&mut link, &task.text, settings.check.as_deref(), may_repair)?;
@@ -86,8 +83,7 @@ impl<'a> Workbench<'a> {
             situation: situation.clone(),
             admission: Admission::new(settings.destructive),
             commands: Vec::new(),
-            changes: None,
-            commits: Vec::new(),
+            recording,
             is_showing,
         };
         situation
@@ -188,7 +184,7 @@ impl<'a> Workbench<'a> {
             let dangers = self.admission.dangers(&mut self.runner.link, Place::Real, action)?;
             objection = self.admission.objection(action, dangers, watchers)?;
         }
-        let step = objection.map_or_else(|| self.run_watched(action, expected, watchers), Ok)?;
+        let step = objection.map_or_else(|| self.run_recorded(action, expected, watchers), Ok)?;
         self.runner.note_step(&step);
         watchers.emit(Event::Result { ok: step.answered, text: step.text.clone() });
         if step.failure.is_some() {
@@ -212,10 +208,10 @@ impl<'a> Workbench<'a> {
         };
         // What the check writes is no part of the attempt.
         self.private_view.invalidate();
-        let mut on_output = |text: &str| watchers.emit(Event::Output { text: text.to_owned() });
-        let (step, _) = self
-            .runner
-            .calling(place, timeout, "", &mut on_output, |call| call.command(&Action::block(check), check))?;
+        let action = Action::block(check);
+        let onlookers = &mut Onlookers { action: &action, watchers };
+        let (step, _) =
+            self.runner.calling(place, timeout, "", onlookers, |call| call.command(&action, check))?;
         self.runner.note_as_shown(&step.text);
         Ok(match step.exit_code.unwrap_or(125) {
             _ if step.reach != Reach::Inside => Check::Unknown,
@@ -224,82 +220,73 @@ impl<'a> Workbench<'a> {
         })
     }
 
-    fn run_watched(
+    fn run_recorded(
         &mut self,
         action: &Action,
         expected: &[Change],
         watchers: &mut Watchers,
     ) -> Result<Step, Halt> {
-        let is_read = matches!(action, Action::Read { .. });
-        let foreseen = if is_read {
-            Ok((Reach::Inside, String::new()))
-        } else {
-            self.private_view.foresee(&mut self.runner, action, expected)?
-        };
-        let (reach, stdout) = match foreseen {
-            Ok(foreseen) => foreseen,
-            Err(refused) => return Ok(refused),
-        };
-        let is_watched = !is_read && self.runner.link.client.has_feature(workspace::FEATURE);
-        let is_covered = is_watched && self.begin_action(watchers)? && !matches!(reach, Reach::Outside(_));
-        let dangers = self.admission.dangers_without_undo(action);
-        let objection =
-            if is_covered { None } else { self.admission.objection(action, dangers, watchers)? };
-        let mut step = match objection {
-            Some(blocked) => blocked,
+        if matches!(action, Action::Read { .. }) {
+            return self.make(action, Reach::Inside, "", watchers);
+        }
+        let is_reviewed = self.settings.grant == Grant::Review;
+        let (reach, stdout) =
+            match self.private_view.foresee(&mut self.runner, action, expected, is_reviewed)? {
+                Ok(foreseen) => foreseen,
+                Err(refused) => return Ok(refused),
+            };
+        let begun = self.recording.begin_action(&mut self.runner.link, self.admission.on_loss(watchers))?;
+        let objection = match begun.changed_since {
+            Some(path) => Some(Step::in_conflict(action, &path)),
+            None if begun.covered => None,
             None => {
-                // Listed first, since a command that is interrupted has run too.
-                self.commands.push(action.describe());
-                let mut on_output = |text: &str| watchers.emit(Event::Output { text: text.to_owned() });
-                let timeout = self.settings.command_timeout;
-                let serves = self.situation.goal.wants_a_server();
-                let ports = serves.then(|| inspect::listening_ports(&mut self.runner.link)).transpose()?;
-                let made = self
-                    .runner
-                    .calling(Place::Real, timeout, &stdout, &mut on_output, |call| call.make(action))?;
-                self.commands.truncate(self.commands.len() - usize::from(!made.step.ran()));
-                let ports = match ports.filter(|_| made.step.jobs.is_some()) {
-                    Some(before) => {
-                        inspect::new_ports(&mut self.runner.link, &before, self.situation.goal.port())?
-                    }
-                    None => Vec::new(),
-                };
-                Step { reach, ports, ..made.step }
+                self.admission.objection(action, self.admission.dangers_without_undo(action), watchers)?
             }
         };
-        if is_watched && let Some(changes) = self.runner.link.query(&EndAction {})? {
-            step.wrote = !changes.action.is_empty();
-            let unlisted = changes.task_total.saturating_sub(changes.task.len());
-            self.commits = commits::made_by(&mut self.runner.link, &changes.task)?;
-            let mut files = Files {
-                commits: self.commits.clone(),
-                changes: changes.task.clone(),
-                partial: changes.partial,
-                unlisted,
-                ..Files::default()
-            };
-            self.changes = Some(changes);
-            inspect::complete(&mut self.runner.link, Place::Real, &mut files, &self.situation)?;
-            step.files = Some(files);
+        let mut step = objection.map_or_else(|| self.make(action, reach, &stdout, watchers), Ok)?;
+        let Recorded { action: mut made, refused, mut files } =
+            self.recording.end_action(&mut self.runner.link)?;
+        let wrote = !made.is_empty();
+        if is_reviewed && step.ran() && step.reach == Reach::Inside && !files.partial {
+            // What an earlier step of the same attempt wrote is no part of `expected`.
+            made.retain(|change| files.changes.contains(change));
+            self.recording.note_differences(changes::differences(expected, &made));
         }
-        Ok(step)
+        if let Some(what) = refused {
+            let note = format!("kept it from destroying {what}: undo could keep no copy of that");
+            watchers.notice(format!("{note} (--destructive allow would let it)"));
+            step.text += &format!("\n[the guard {note}]");
+            step.failure = Some(Failure::Held(what));
+        }
+        inspect::complete(&mut self.runner.link, Place::Real, &mut files, &self.situation)?;
+        Ok(Step { wrote, files: Some(files), ..step })
     }
 
-    /// Whether undo will be able to put back all that the action is foreseen to change.
-    fn begin_action(&mut self, watchers: &mut Watchers) -> Result<bool, Halt> {
-        if self.changes.is_none() {
-            self.changes = Some(Changes::default());
-            let task =
-                self.runner.link.client.has_feature(workspace::HISTORY_FEATURE).then_some(&*self.task.text);
-            let shortfall =
-                self.runner.link.query(&Checkpoint { task })?.and_then(|checkpoint| checkpoint.shortfall);
-            // A rehearsal names the paths, in a directory of any size.
-            shortfall
-                .filter(|_| !self.private_view.is_available)
-                .into_iter()
-                .for_each(|shortfall| watchers.notice(shortfall));
-        }
-        Ok(self.runner.link.query(&BeginAction {})?.is_some_and(|begun| begun.covered))
+    fn make(
+        &mut self,
+        action: &Action,
+        reach: Reach,
+        stdout: &str,
+        watchers: &mut Watchers,
+    ) -> Result<Step, Halt> {
+        // Listed first, since a command that is interrupted has run too.
+        self.commands.push(action.describe());
+        let serves = self.situation.goal.wants_a_server();
+        let ports = serves.then(|| inspect::listening_ports(&mut self.runner.link)).transpose()?;
+        let (timeout, onlookers) = (self.settings.command_timeout, &mut Onlookers { action, watchers });
+        let made = self.runner.calling(Place::Real, timeout, stdout, onlookers, |call| call.make(action))?;
+        self.commands.truncate(self.commands.len() - usize::from(!made.step.ran()));
+        let ports = match ports.filter(|_| made.step.jobs.is_some()) {
+            Some(before) => inspect::new_ports(&mut self.runner.link, &before, self.situation.goal.port())?,
+            None => Vec::new(),
+        };
+        Ok(Step { reach, ports, ..made.step })
+    }
+
+    /// Reverses all that has run for real. False if some of it stays.
+    pub fn undo(&mut self) -> Result<bool, Halt> {
+        self.private_view.invalidate();
+        self.recording.undo(&mut self.runner.link, &self.task.text)
     }
 
     fn show(&mut self, text: &str) -> Result<(), Halt> {
@@ -318,19 +305,10 @@ impl<'a> Workbench<'a> {
                 // Nothing more can be done about an executor that does not answer.
                 let _ = self.runner.link.query(&KillJobs {});
             }
-            match self.runner.link.query(&EndAction {}) {
-                Ok(changes) => self.changes = changes.or(self.changes),
-                Err(_) => self.changes.iter_mut().for_each(|changes| changes.partial = true),
-            }
         }
+        self.recording.close(&mut self.runner.link, ending);
         ending.commands.extend(self.commands);
-        ending.commits = self.commits;
         ending.timing.command_ms += u64::try_from(self.runner.command_time.as_millis()).unwrap_or(u64::MAX);
-        if let Some(seen) = self.changes {
-            (ending.changes, ending.changes_partial) = (changes::for_people(&seen.task), seen.partial);
-            ending.changes_unlisted = seen.task_total.saturating_sub(seen.task.len());
-            ending.undo_shortfall = seen.undo_shortfall;
-        }
         halt.is_none().then_some(self.runner.link.client)
     }
 }
@@ -348,5 +326,23 @@ fn show_on(link: &mut Link, tty: Option<&str>, watchers: &mut Watchers) -> Resul
             Ok(false)
         }
         Err(error) => Err(error.into()),
+    }
+}
+
+/// Whoever watches the task, as the audience of one real action.
+struct Onlookers<'a, 'w> {
+    action: &'a Action,
+    watchers: &'a mut Watchers<'w>,
+}
+
+impl Audience for Onlookers<'_, '_> {
+    fn output(&mut self, text: &str) {
+        self.watchers.emit(Event::Output { text: text.to_owned() });
+    }
+
+    fn releases(&mut self, what: &str) -> bool {
+        let reason =
+            format!("undo can keep no copy of {what}, and perhaps of more that it goes on to destroy");
+        matches!(self.watchers.confirm(self.action.describe(), &reason, None), Ok(Ok(())))
     }
 }

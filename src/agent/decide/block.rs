@@ -11,6 +11,7 @@ use crate::agent::judge::{self, Finding};
 use crate::agent::log::{Action, Check, Reach, Stall, Step, Weight};
 use crate::agent::method::{Method, patches_overlap};
 use crate::agent::prompt::wording;
+use crate::protocol::rehearsal::Need;
 
 /// With `more`, the reply held further blocks, so this one is not meant to be the last.
 pub fn take_block(state: &mut State, action: &Action, more: bool) -> Flow<TurnResult> {
@@ -122,8 +123,22 @@ fn follow<'a>(
         None => {
             // Should this fail too, the model gets a fresh start.
             let flaw_before = state.rejected.pop().map(|rejected| Rejected { steps: Vec::new(), ..rejected });
+            let (attempt, had_written) = (state.private.clone(), state.real.iter().any(|step| step.wrote));
             if let Committed::Declined(stall) = commit(state)? {
                 return Ok(after_declining(state, stall));
+            } else if let Some(harm) = harm_beyond_the_view(state) {
+                let is_whole = state.log.undo()?;
+                state.log.notice(if is_whole {
+                    "the task's changes are undone"
+                } else {
+                    "not all could be undone"
+                })?;
+                if had_written || !is_whole {
+                    return Ok(TurnResult::Stuck(harm));
+                }
+                state.real.retain(|step| step.only_looked());
+                state.conversation.say(wording::NOT_KEPT);
+                return reject(state, attempt, harm);
             }
             state.real.last().iter().for_each(|step| state.conversation.say(&step.text));
             let finding = state.evidence(&[]).finding();
@@ -150,4 +165,11 @@ fn follow<'a>(
             Ok(TurnResult::Continues)
         }
     }
+}
+
+/// Harm that would have kept the last real step from running, had its view reached that far.
+fn harm_beyond_the_view(state: &State) -> Option<Stall> {
+    let last = state.real.last().filter(|step| step.wrote && step.jobs.is_none())?;
+    let is_about_files = matches!(&last.reach, Reach::Outside(outside) if outside.need == Need::File);
+    state.evidence(&[]).harm().filter(|_| is_about_files).map(Stall::Doubt)
 }

@@ -37,7 +37,7 @@ pub fn take_calls(state: &mut State, mut calls: Vec<ToolCall>, prose: &str) -> F
                     let is_stale = repeated.is_some_and(|last| last.text == step.text);
                     progress =
                         if is_stale { TurnResult::Stalled(Stall::Repeated) } else { TurnResult::Continues };
-                    is_halted = matches!(step.failure, Some(Failure::Blocked(_)))
+                    is_halted = step.failure.as_ref().is_some_and(Failure::is_by_the_guard)
                         || (state.policy.is_one_shot() && step.failure.is_some());
                     step.text.clone()
                 }

@@ -42,6 +42,13 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    pub fn undo(&mut self) -> Flow<bool> {
+        match self.rest.next() {
+            Some(Entry::Undone(is_whole)) => Ok(*is_whole),
+            _ => Err(Next::Undo.into()),
+        }
+    }
+
     pub fn check(&mut self, after: Option<&[&Step]>) -> Flow<&'a Check> {
         match self.rest.next() {
             Some(Entry::Checked(check)) => Ok(check),

@@ -28,6 +28,8 @@ pub enum Next {
         actions: Vec<Action>,
         diff: String,
     },
+    /// All that has run for real.
+    Undo,
     Tell(Remark),
     /// `preview` is what `--dry-run` would have run, with its diff.
     Stop {

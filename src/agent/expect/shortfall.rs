@@ -97,14 +97,16 @@ fn missed_edit(steps: &[&Step], files: &Files, situation: &Situation) -> Option<
         runs.filter(|run| matches!(run.program, "sed" | "perl") && run.has_option(&['i'], "in-place"));
     let edited: Vec<_> = edits.flat_map(|run| run.operands()).collect();
     let is_all_as_it_was = steps.iter().all(|step| step.only_looked()) && !situation.goal.allows_no_change();
-    let inputs = situation.inputs.iter().map(|input| &input.entry.path).filter(|_| is_all_as_it_was);
-    files
-        .untouched
-        .iter()
-        .chain(inputs)
-        .find(|path| edited.contains(&path.as_str()))
-        .cloned()
-        .map(Doubt::NotChanged)
+    let is_untouched = |path: &str| {
+        let name = path.rsplit('/').next();
+        let is_watched = files.is_recorded || steps.iter().all(|step| step.reach == Reach::Inside);
+        let is_seen = is_watched && !files.partial && !is_here(path);
+        is_seen && files.changes.iter().all(|change| change.path.rsplit('/').next() != name)
+    };
+    let mut inputs = situation.inputs.iter().map(|input| &input.entry.path);
+    let missed =
+        inputs.find(|path| edited.contains(&path.as_str()) && (is_all_as_it_was || is_untouched(path)));
+    missed.cloned().map(Doubt::NotChanged)
 }
 
 fn no_change(steps: &[&Step], files: &Files, situation: &Situation) -> Option<Doubt> {

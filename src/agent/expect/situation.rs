@@ -50,8 +50,8 @@ pub struct Input {
     /// None unless it is a text file.
     pub start: Option<String>,
     pub excerpt: Option<Excerpt>,
-    /// For a file outside the directory, where no change is watched.
-    pub digest: Option<u64>,
+    /// None of its text is shown.
+    pub is_secret: bool,
 }
 
 impl Situation {
@@ -102,7 +102,7 @@ impl Situation {
 
         let inputs = found
             .into_iter()
-            .map(|entry| Input { entry, start: None, excerpt: None, digest: None })
+            .map(|entry| Input { entry, start: None, excerpt: None, is_secret: false })
             .collect();
         Self {
             goal,
@@ -125,7 +125,7 @@ impl Situation {
     pub fn preview<E>(&mut self, mut read: impl FnMut(&str) -> Result<Option<String>, E>) -> Result<(), E> {
         let mut previews = 0;
         for input in self.inputs.iter_mut().take(MAX_NAMES).filter(|input| input.entry.kind == Kind::File) {
-            if previews < MAX_PREVIEWS {
+            if previews < MAX_PREVIEWS && !input.is_secret {
                 input.start = read(&input.entry.path)?;
                 previews += usize::from(input.start.is_some());
             }
@@ -190,7 +190,7 @@ impl Situation {
             [product] => !input.is_whole() && !is_script(product) && self.missing_directories.is_empty(),
             _ => false,
         };
-        Some(input).filter(|input| is_wanted && !is_script(&input.entry.path))
+        Some(input).filter(|input| is_wanted && !input.is_secret && !is_script(&input.entry.path))
     }
 
     /// The one long file in which the task may want a single value changed, and nothing else done.
@@ -199,7 +199,9 @@ impl Situation {
         let [input] = files[..] else { return None };
         let wants_more = self.goal.orders(OTHER_THAN_SETTING) || self.goal.says("backup then");
         let is_wanted = self.products.is_empty() && !self.goal.is_inquiry() && !wants_more;
-        Some(input).filter(|input| is_wanted && !input.is_whole() && !is_script(&input.entry.path))
+        Some(input).filter(|input| {
+            is_wanted && !input.is_secret && !input.is_whole() && !is_script(&input.entry.path)
+        })
     }
 
     /// The pipeline that unwraps the only file that the task names.
@@ -267,10 +269,6 @@ impl Situation {
 }
 
 impl Input {
-    pub fn is_outside(&self) -> bool {
-        self.entry.path.starts_with('/') || self.entry.path.split('/').any(|part| part == "..")
-    }
-
     pub fn is_whole(&self) -> bool {
         self.start.as_ref().is_some_and(|start| start.len() as u64 == self.entry.size)
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::agent::changes::opaque_directory;
+use crate::agent::changes::{fills_a_cache, opaque_directory};
 use crate::agent::expect::Situation;
 use crate::agent::log::Step;
 use crate::protocol::workspace::Change;
@@ -36,9 +36,12 @@ pub fn is_comparable(last: &Step, situation: &Situation) -> bool {
 /// Each is the last step of an attempt.
 pub fn compare(first: &Step, second: &Step, situation: &Situation) -> Likeness {
     let (ours, theirs) = (work(first), work(second));
-    // What a question's attempts leave behind is scratch work.
-    let is_question = situation.goal.is_inquiry() && situation.products.is_empty() && first.has_printed();
-    let is_in_tmp = ours.iter().chain(&theirs).all(|change| change.path.starts_with('/'));
+    // What a question's attempts leave behind in the working directory is scratch work.
+    let stays_here =
+        ours.iter().chain(&theirs).all(|change| !change.path.starts_with('/') || first.is_temporary(change));
+    let is_question =
+        situation.goal.is_inquiry() && situation.products.is_empty() && first.has_printed() && stays_here;
+    let is_in_tmp = ours.iter().chain(&theirs).all(|change| first.is_temporary(change));
     if is_question || (is_in_tmp && (first.has_printed() || ours.len() + theirs.len() == 0)) {
         return compare_answers(&answer(first, situation), &answer(second, situation));
     }
@@ -85,7 +88,7 @@ pub fn is_as_rehearsed(rehearsed: &Step, real: &Step) -> bool {
         real.changes().iter().any(|made| (&made.path, &made.after) == (&change.path, &change.after))
     };
     let foreseen: Vec<_> =
-        work(rehearsed).into_iter().filter(|change| !change.path.starts_with('/')).collect();
+        work(rehearsed).into_iter().filter(|change| !rehearsed.is_temporary(change)).collect();
     if foreseen.is_empty() {
         sorted_lines(rehearsed) == sorted_lines(real)
     } else {
@@ -99,7 +102,10 @@ fn sorted_lines(step: &Step) -> BTreeSet<&str> {
 }
 
 fn work(step: &Step) -> Vec<&Change> {
-    step.changes().iter().filter(|change| opaque_directory(&change.path).is_none()).collect()
+    step.changes()
+        .iter()
+        .filter(|change| opaque_directory(&change.path).is_none() && !fills_a_cache(change))
+        .collect()
 }
 
 fn answer(step: &Step, situation: &Situation) -> String {

@@ -1,9 +1,9 @@
 //! Whether an attempt has done the task, whatever the model claims.
 
 use super::{answer, loss, repetition};
-use crate::agent::changes;
 use crate::agent::expect::{self, Situation};
-use crate::agent::log::{Doubt, Failure, Files, Reach, Stall, Step, Weight};
+use crate::agent::log::{Doubt, Files, Reach, Stall, Step, Weight};
+use crate::agent::{changes, summary};
 use crate::protocol::text;
 
 const SUMMARY_OUTPUT_BYTES: usize = 900;
@@ -36,7 +36,7 @@ impl Evidence<'_> {
         let changed = steps.iter().any(|step| step.wrote);
         // A look does not make up for what the guard held back.
         let mut failures = steps.iter().filter_map(|step| step.failure.as_ref());
-        let blocked = failures.find(|failure| matches!(failure, Failure::Blocked(_)));
+        let blocked = failures.find(|failure| failure.is_by_the_guard());
         let failure = last.failure.as_ref().or(blocked.filter(|_| !changed && last.only_looked()));
         let is_asked =
             !changed && !self.has_check && self.situation.goal.is_inquiry() && !last.action.only_shows();
@@ -131,27 +131,16 @@ impl Evidence<'_> {
     /// What happened, from the record instead of from the model.
     pub fn summary(&self) -> String {
         let changed =
-            self.files().map(|files| changes::in_words(&files.changes, files.unlisted, &files.commits));
+            self.files().map(|files| summary::in_words(&files.changes, files.unlisted, &files.commits));
         let Some(last) = self.steps().pop() else { return String::new() };
         let printed = text::clean(last.output.as_deref().unwrap_or_default());
         let printed = text::cut_middle(printed.trim(), SUMMARY_OUTPUT_BYTES);
-        let outside = self.edited_outside().map(|path| format!("Changed {path}."));
-        let parts = changed.into_iter().chain(outside).chain([printed]).chain(last.jobs.clone());
+        let parts = changed.into_iter().chain([printed]).chain(last.jobs.clone());
         let parts = parts.chain(last.ports.iter().map(|port| format!("It is listening on port {port}.")));
         match &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>()[..] {
             [] => format!("Ran it: exit={}, no output.", last.exit_code.unwrap_or_default()),
             parts => parts.join("\n"),
         }
-    }
-
-    /// Named files that undo does not watch, and that a real step has written to.
-    fn edited_outside(&self) -> impl Iterator<Item = &String> {
-        let last = self.real.last().filter(|step| matches!(step.reach, Reach::Outside(_)));
-        let untouched = last.and_then(|step| step.files.as_ref()).map(|files| &files.untouched);
-        let digested = self.situation.inputs.iter().filter(|input| input.digest.is_some());
-        digested
-            .map(|input| &input.entry.path)
-            .filter(move |path| untouched.is_some_and(|all| !all.contains(path)))
     }
 
     fn steps(&self) -> Vec<&Step> {

@@ -43,7 +43,7 @@ impl Action {
         Self::Shell { script: Rc::new(shell::parse(&command)), command, block }
     }
 
-    /// Only the arguments that the model was offered are passed on.
+    /// A call with an argument that the model was not offered is invalid: without it, it would do something else.
     pub fn from_call(call: &ToolCall) -> Self {
         let text = |key: &str| {
             let value = call.arguments.get(key).and_then(Value::as_str).map(str::to_owned);
@@ -61,6 +61,19 @@ impl Action {
                 "there is no tool {other}; the tools are {RUN_SHELL}, {WRITE_FILE} and {READ_FILE}"
             )),
         };
+        let action = action.and_then(|action| {
+            let (_, understood) = action.name_and_arguments();
+            let is_unknown = |(key, value): &(&String, &Value)| {
+                let is_offset = call.name == READ_FILE && *key == "offset" && offset.is_some();
+                !value.is_null() && !is_offset && understood.get(key) != Some(value)
+            };
+            match call.arguments.as_object().into_iter().flatten().find(is_unknown) {
+                Some((key, _)) => {
+                    Err(format!("{} does not understand \"{key}\"; call it without", call.name))
+                }
+                None => Ok(action),
+            }
+        });
         action.unwrap_or_else(|problem| Self::Invalid {
             name: call.name.clone(),
             arguments: call.arguments.clone(),

@@ -11,6 +11,8 @@ pub enum Entry {
     Replied(Result<Reply, Unanswered>),
     Rehearsed(Step),
     Ran(Step),
+    /// Whether all that had run for real went back.
+    Undone(bool),
     Checked(Check),
     /// A no may carry a reason.
     Reviewed(Result<(), Option<String>>),

@@ -69,6 +69,9 @@ impl Stall {
             Self::Failed(Failure::TimedOut) => "last command timed out".into(),
             Self::Failed(Failure::Complained(line)) => format!("last command printed an error ({line})"),
             Self::Failed(Failure::Blocked(reason)) => format!("last command was blocked ({reason})"),
+            Self::Failed(Failure::Held(what)) => {
+                format!("last command was kept from destroying {what}, of which undo could keep no copy")
+            }
             Self::Failed(Failure::Refused(why)) => format!("last action was refused ({why})"),
             Self::Failed(Failure::Call(why)) => format!("last call failed ({why})"),
             Self::Failed(Failure::Conflict(path)) => {

@@ -31,7 +31,7 @@ pub struct Step {
     pub held: bool,
     /// This step itself changed a file.
     pub wrote: bool,
-    /// None with an executor that cannot tell.
+    /// None for a step that cannot change any.
     pub files: Option<Files>,
 }
 
@@ -44,7 +44,7 @@ pub enum Reach {
     Unknown,
 }
 
-/// The working directory after a step.
+/// The files after a step.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Files {
     /// The net effect of this step and those before it: in its view, or for real.
@@ -60,9 +60,11 @@ pub struct Files {
     pub broken: Option<(String, String)>,
     /// A product that is not in the format of its extension, and that format.
     pub misformed: Option<(String, &'static str)>,
-    /// Named files outside the directory that still have the bytes that they started with.
-    pub untouched: Vec<String>,
+    /// The changes are those of real steps, so they include any beyond a view.
+    pub is_recorded: bool,
     pub diff: Option<String>,
+    /// The sandbox's directories for temporary files, as a rehearsal names them.
+    pub temporary: Vec<String>,
     /// The commits that the real steps have made.
     pub commits: Vec<Commit>,
 }
@@ -75,12 +77,21 @@ pub enum Failure {
     Complained(String),
     /// By the guard, for this reason.
     Blocked(&'static str),
+    /// It ran, and was kept from destroying this, of which undo could keep no copy.
+    Held(String),
     /// It was not fit to run.
     Refused(String),
     /// It was not run, since it would overwrite what someone has put in this file since its rehearsal.
     Conflict(String),
     /// The executor could not do it.
     Call(String),
+}
+
+impl Failure {
+    /// The guard or a person has said no.
+    pub fn is_by_the_guard(&self) -> bool {
+        matches!(self, Self::Blocked(_) | Self::Held(_))
+    }
 }
 
 impl Step {
@@ -106,6 +117,10 @@ impl Step {
         Self { failure: Some(failure), ..Self::new(action, format!("[error: {why}]")) }
     }
 
+    pub fn in_conflict(action: &Action, path: &str) -> Self {
+        Self::not_run(action, Failure::Conflict(path.to_owned()), &format!("someone has just changed {path}"))
+    }
+
     pub fn ran(&self) -> bool {
         !matches!(self.failure, Some(Failure::Blocked(_) | Failure::Refused(_) | Failure::Conflict(_)))
     }
@@ -123,6 +138,12 @@ impl Step {
                 Reach::Outside(_) => false,
                 Reach::Unknown => self.action.only_shows(),
             }
+    }
+
+    /// Whether it is in a temporary directory, and not in the working directory.
+    pub fn is_temporary(&self, change: &Change) -> bool {
+        let mut directories = self.files.iter().flat_map(|files| &files.temporary);
+        directories.any(|directory| std::path::Path::new(&change.path).starts_with(directory))
     }
 
     pub fn changes(&self) -> &[Change] {

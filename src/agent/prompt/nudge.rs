@@ -51,6 +51,7 @@ fn failed(failure: &Failure) -> String {
         Failure::TimedOut => "The last command timed out (exit 124). Run it in the background or do less.".into(),
         Failure::Complained(_) => "The last command printed an error. Fix the cause.".into(),
         Failure::Blocked(reason) => format!("That was blocked as destructive ({reason}). Find a safer way."),
+        Failure::Held(what) => format!("That was blocked from destroying {what}. Leave it as it is."),
         Failure::Conflict(path) => format!("That was not run, because someone has changed {path}."),
         Failure::Refused(why) | Failure::Call(why) => format!("The last action failed: {why}."),
     }

@@ -68,8 +68,11 @@ pub fn read(reply: &Reply, dialect: Dialect) -> Reading {
 
 /// In the script dialect, commands are a block however they are written.
 fn calls(calls: Vec<ToolCall>, prose: String, claim: Option<String>, dialect: Dialect) -> Reading {
+    let is_plain = |call: &ToolCall| {
+        call.name == RUN_SHELL && call.arguments.as_object().is_some_and(|all| all.len() == 1)
+    };
     let commands =
-        calls.iter().map(|call| call.arguments.get("command")?.as_str().filter(|_| call.name == RUN_SHELL));
+        calls.iter().map(|call| call.arguments.get("command")?.as_str().filter(|_| is_plain(call)));
     match commands.collect::<Option<Vec<_>>>().filter(|_| dialect == Dialect::Script) {
         Some(commands) => Reading::Block { command: commands.join("\n"), more: false, claim },
         None => Reading::Calls { calls, prose, claim },

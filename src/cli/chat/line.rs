@@ -3,7 +3,7 @@
 pub const HELP: &str = "\
 TASK               have the model do it, as a follow-up to the last one
 /ask QUESTION      let the model look, and change nothing
-!COMMAND           run it yourself, in a new shell in the sandbox; /undo does not cover it
+!COMMAND           run it yourself, in a new shell in the sandbox
 /diff [NUMBER]     what the last task changed, or the one with that number
 /undo [--earlier]  put back what the last task changed, or go one task further back
 /history           the recent tasks that changed something

@@ -6,9 +6,9 @@ mod signals;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::anyhow;
-use serde_json::json;
 
 use self::editor::Editor;
 use self::line::{HELP, Line};
@@ -17,12 +17,10 @@ use super::assistant::{Assistant, AssistantArgs};
 use super::help::everyday_first;
 use super::outcome::{Failure, Outcome, note, print};
 use super::records::Records;
-use crate::agent::{Event, Grant, Observer, Status, Task};
+use crate::agent::{Event, Grant, Halt, Observer, OwnCommand, RealRun, Status, Task};
 use crate::interrupt::Interrupt;
 use crate::protocol::limits::LONGEST_TIMEOUT_SECONDS;
-use crate::protocol::tools::RUN_SHELL;
-use crate::protocol::workspace::Undo;
-use crate::sandbox;
+use crate::protocol::workspace::{OnLoss, Undo};
 use crate::view::{self, Format, View};
 
 /// Give one task after another, each a follow-up to the last
@@ -124,22 +122,25 @@ fn do_task(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) {
     assistant.session.sandbox.end_task(interrupt);
 }
 
-/// The person's own command: no guard, no rehearsal and no undo, and the model does not see it.
-fn run_command(command: &str, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<(), Failure> {
-    let mut client = assistant.session.sandbox.take(interrupt, &mut note)?;
+/// The person's own command: it is recorded, with no guard and no rehearsal, and the model does not see it.
+fn run_command(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<(), Failure> {
+    let sandbox = &mut assistant.session.sandbox;
+    let client = sandbox.take(interrupt, &mut note)?;
+    let mut command =
+        OwnCommand::new(client, interrupt, text, Duration::from_secs_f64(LONGEST_TIMEOUT_SECONDS));
     let mut view = View::new(Format::Text, interrupt);
     view.runs_own_command();
-    let arguments = json!({"command": command, "timeout": LONGEST_TIMEOUT_SECONDS, "stream": true});
-    let mut on_output = |text: &str| view.event(&Event::Output { text: text.to_owned() });
-    let reply = client.call(RUN_SHELL, arguments, interrupt, &mut on_output);
+    let RealRun::Ran(reply, ending) = command.run(None, OnLoss::Refuse, &mut view)? else { return Ok(()) };
     let has_jobs = !reply.as_ref().is_ok_and(|reply| reply.result["background"].is_null());
-    assistant.session.sandbox.give_back(client, has_jobs);
+    sandbox.give_back(command.into_client(), has_jobs);
     let (ok, text) = match reply {
         Ok(reply) => (reply.ok, reply.text),
-        Err(sandbox::Error::Interrupted(cause)) => (false, cause.to_string()),
+        Err(Halt::Interrupted(cause)) => (false, cause.to_string()),
         Err(error) => return Err(error.into()),
     };
     view.event(&Event::Result { ok, text });
+    view.show_changes(&ending, "/undo");
+    sandbox.end_task(&Interrupt::default());
     Ok(())
 }
 

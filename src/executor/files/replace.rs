@@ -22,7 +22,7 @@ impl Content<'_> {
     pub fn create(self, path: &Path) -> io::Result<()> {
         let mut copy = sibling(path, if self.executable { 0o777 } else { 0o666 })?;
         copy.as_file_mut().write_all(self.bytes)?;
-        copy.persist(path)?;
+        copy.into_temp_path().persist(path)?;
         Ok(())
     }
 
@@ -54,7 +54,7 @@ impl Content<'_> {
         copy_attributes(path, file);
         // Last, because writing and changing the owner both clear the set-id bits.
         file.set_permissions(self.permissions(old))?;
-        copy.persist(path)?;
+        copy.into_temp_path().persist(path)?;
         Ok(())
     }
 

@@ -11,14 +11,16 @@ use super::replace::Content;
 use crate::executor::arguments::Arguments;
 use crate::executor::directory::{Directory, shown};
 use crate::executor::done::Done;
-use crate::protocol::ToolError;
+use crate::protocol::{ErrorCode, ToolError};
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
 
+/// `may_write` is asked just before anything is changed.
 pub(in crate::executor) fn write(
     mut arguments: Arguments,
     directory: &mut Directory,
+    may_write: impl FnOnce(&Path) -> bool,
 ) -> Result<Done, ToolError> {
     arguments.only(&["path", "content", "content_base64", "executable"])?;
     let given = arguments.path("path")?;
@@ -31,6 +33,10 @@ pub(in crate::executor) fn write(
     }
 
     let path = directory.resolve(&given)?;
+    if !may_write(&path) {
+        let message = format!("{given}: not written, since undo could keep no copy of what it holds");
+        return Err(ToolError::new(ErrorCode::PermissionDenied, message));
+    }
     let failed = |error| describe(&given, &path, &error);
     let created = match fs::metadata(&path) {
         Ok(old) => {

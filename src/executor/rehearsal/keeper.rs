@@ -1,6 +1,5 @@
 //! The process that holds a view, from its making to its removal.
 
-use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::{env, io};
 
@@ -8,10 +7,10 @@ use rustix::process::{getpid, set_child_subreaper, setsid};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::channel::Channel;
 use super::ledger::Ledger;
 use super::trial::{self, Tried, Worker};
 use super::view::{self, PrivateView};
+use crate::executor::channel::Channel;
 use crate::executor::signals;
 use crate::protocol::rehearsal::{Need, Outside, Rehearse, Rehearsed, Support, View};
 
@@ -20,7 +19,8 @@ use crate::protocol::rehearsal::{Need, Outside, Rehearse, Rehearsed, Support, Vi
 pub enum Order {
     Rehearse(Rehearse),
     Cancel,
-    ListTouched,
+    /// Asks how the view found each path that it has changed.
+    ListFound,
 }
 
 pub fn keep(mut executor: Channel) -> io::Result<()> {
@@ -47,9 +47,7 @@ pub fn keep(mut executor: Channel) -> io::Result<()> {
                     .and_then(|worker| rehearse(worker, request, &mut view, &mut ledger, &mut executor));
                 executor.send(&rehearsed.map_err(|error| error.to_string()))?;
             }
-            Some(Order::ListTouched) => {
-                executor.send(&ledger.touched(&view).into_iter().map(OsString::from).collect::<Vec<_>>())?;
-            }
+            Some(Order::ListFound) => executor.send(&ledger.found())?,
             Some(Order::Cancel) => {}
             None => _ = signals::wait([], &[executor.as_fd()], None),
         }
@@ -81,7 +79,17 @@ fn rehearse(
     for text in texts.chain([&mut reply.text]).chain(reply.error.as_mut().map(|error| &mut error.message)) {
         view.hide_scratch(text);
     }
-    Ok(Rehearsed { reply, changes: summary.changes, partial: summary.partial, outside, diff: summary.diff })
+    let temporary = view::temporary_directories().chain(["/dev/shm".into()]);
+    let mut temporary: Vec<_> = temporary.map(|path| path.to_string_lossy().into_owned()).collect();
+    temporary.dedup();
+    Ok(Rehearsed {
+        reply,
+        changes: summary.changes,
+        partial: summary.partial,
+        outside,
+        diff: summary.diff,
+        temporary,
+    })
 }
 
 /// A user namespace shows every id that it does not map as `nobody`. No system call fails over

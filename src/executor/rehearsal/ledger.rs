@@ -3,38 +3,40 @@
 //! Comparing the view with the real directory would count other people's later writes as changes.
 //! This counts none, and its cost does not grow with the directory.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::fs;
-use std::ops::Bound;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::version::{MAX_DIGESTED_BYTES, Version};
+use rustix::io::Errno;
+
+use super::links::HardLinks;
 use super::view::PrivateView;
-use crate::executor::diff::{Diff, MAX_FILE_BYTES};
-use crate::executor::workspace::Name;
-use crate::protocol::workspace::Change;
+use crate::executor::effects::diff::MAX_FILE_BYTES;
+use crate::executor::effects::path::{RawPath, bytes_of, rank};
+use crate::executor::effects::state::{Content, MAX_DIGESTED_BYTES, PathState};
+use crate::executor::effects::{self, Effect, Effects, Listed, MAX_LISTED};
+use crate::protocol::workspace::{Change, Kind};
 
 const MAX_PATHS: usize = 200_000;
-const MAX_LISTED: usize = 1000;
 /// Of old content, which only a diff needs.
-const MAX_KEPT_BYTES: usize = 16 << 20;
+const MAX_PACK_BYTES: usize = 16 << 20;
 /// Sparse files take no space, so nothing else bounds what there is to read.
 const MAX_DIGEST_TIME: Duration = Duration::from_secs(8);
 
-/// Its paths are the real ones, absolute and without links.
+/// Its paths are the real ones.
 #[derive(Default)]
 pub struct Ledger {
-    before: BTreeMap<PathBuf, Option<Version>>,
+    effects: Effects,
     /// New names of files that really have several.
     linked: HashSet<PathBuf>,
-    kept_bytes: usize,
+    real_links: HardLinks,
+    pack: Vec<u8>,
 }
 
-#[derive(Default)]
 pub struct Summary {
     pub changes: Vec<Change>,
     pub partial: bool,
@@ -47,13 +49,17 @@ impl Ledger {
     pub fn note(&mut self, view: &PrivateView, path: &Path) {
         // A path that the keeper cannot reach is closed to commands too.
         if !self.has(path)
-            && let Ok(mut version) = Version::read(view, path, MAX_DIGESTED_BYTES)
+            && let Ok(mut before) = state_in(view, path, MAX_DIGESTED_BYTES)
         {
-            if let Some(version) = &mut version {
-                version.bytes.take_if(|bytes| self.kept_bytes + bytes.len() > MAX_KEPT_BYTES);
-                self.kept_bytes += version.bytes.as_ref().map_or(0, Vec::len);
+            if let Some(before) = &mut before {
+                let fits = self.pack.len() + before.size as usize <= MAX_PACK_BYTES;
+                before.content = Content::Lost;
+                if let Some(bytes) = fits.then(|| small_file_in(view, path, before)).flatten() {
+                    before.content = Content::Packed(self.pack.len() as u64);
+                    self.pack.extend(bytes);
+                }
             }
-            self.before.insert(path.to_owned(), version);
+            self.effects.insert(RawPath::new(path), Effect::starting_from(before));
         }
     }
 
@@ -72,102 +78,100 @@ impl Ledger {
     }
 
     pub fn has_other_links(&self, path: &Path) -> bool {
-        self.linked.contains(path)
-            || fs::symlink_metadata(path).is_ok_and(|real| real.is_file() && real.nlink() > 1)
+        self.linked.contains(path) || self.real_links.has_others(path)
     }
 
     pub fn has(&self, path: &Path) -> bool {
-        self.before.contains_key(path)
+        self.effects.of(path).is_some()
     }
 
     pub fn has_entry_of(&self, directory: &Path) -> bool {
-        let later = self.before.range::<Path, _>((Bound::Excluded(directory), Bound::Unbounded));
-        let mut below = later.map(|(path, _)| path).take_while(|path| path.starts_with(directory));
-        below.any(|path| path.parent() == Some(directory))
+        self.effects.below(directory).any(|(path, _)| path.parent() == Some(directory))
     }
 
     pub fn is_full(&self) -> bool {
-        self.before.len() >= MAX_PATHS
+        self.effects.len() >= MAX_PATHS
     }
 
-    /// Relative to the working directory. A file that came and went is not among them.
-    pub fn touched(&self, view: &PrivateView) -> Vec<PathBuf> {
-        let lasting = self
-            .before
-            .iter()
-            .filter(|(path, before)| before.is_some() || view.pin(&view.seen(path)).is_ok());
-        let within = lasting.filter_map(|(path, _)| path.strip_prefix(&view.workdir).ok());
-        within.filter(|path| !path.as_os_str().is_empty()).map(Path::to_owned).collect()
+    /// What each changed path held before, as of the last summary.
+    pub fn found(&self) -> Vec<(&RawPath, Option<&PathState>)> {
+        self.effects.changes().map(|(path, effect)| (path, effect.before.as_deref())).collect()
     }
 
-    pub fn summarize(&self, view: &PrivateView, wants_diff: bool) -> Summary {
-        let mut entries: Vec<_> =
-            self.before.iter().map(|entry| (Label::new(view, entry.0), entry)).collect();
-        entries.sort_by_cached_key(|(label, _)| label.rank());
-        let (mut summary, mut diff) = (Summary::default(), wants_diff.then(Diff::new));
-        let deadline = Instant::now() + MAX_DIGEST_TIME;
-        for (label, (path, before)) in entries {
-            let is_late = Instant::now() >= deadline;
-            summary.partial |= is_late;
-            let most_digested = if is_late { MAX_FILE_BYTES } else { MAX_DIGESTED_BYTES };
-            let Ok(after) = Version::read(view, path, most_digested) else {
-                summary.partial = true;
-                continue;
-            };
-            if after == *before {
-                continue;
-            } else if summary.changes.len() == MAX_LISTED {
-                summary.partial = true;
-                break;
-            }
-            let [old, new] = [before, &after].map(|version| version.as_ref()?.bytes.as_deref());
-            // Python's cache holds its source's path, and mends that when it is loaded.
-            summary.names_scratch |= path.extension() != Some(OsStr::new("pyc"))
-                && new.is_some_and(|bytes| view.is_named_in(bytes));
-            let [before, after] = [before, &after].map(|version| Some(version.as_ref()?.state.clone()));
-            let change = Change { path: label.text(), before, after };
-            if let Some(diff) = diff.as_mut().filter(|_| !is_git_bookkeeping(&change)) {
-                diff.add(&change, old, new);
-            }
-            summary.changes.push(change);
+    pub fn summarize(&mut self, view: &PrivateView, wants_diff: bool) -> Summary {
+        let is_complete = self.read_results(view);
+        let changes = effects::ranked(self.effects.changes(), &view.workdir);
+        let listed = || changes.iter().copied().take(MAX_LISTED);
+        let read = |path: &Path, state: &PathState| match state.content {
+            Content::Live => small_file_in(view, path, state),
+            Content::Packed(offset) => Some(self.pack[offset as usize..][..state.size as usize].to_vec()),
+            _ => None,
+        };
+        // Python's cache holds its source's path, and mends that when it is loaded.
+        let names_scratch = |(path, effect): Listed| {
+            let after = effect.after.as_ref().filter(|_| path.extension() != Some(OsStr::new("pyc")));
+            let bytes = after.and_then(|after| {
+                after.target.as_ref().map(|target| bytes_of(target).to_vec()).or_else(|| read(path, after))
+            });
+            bytes.is_some_and(|bytes| view.is_named_in(&bytes))
+        };
+        let shown = changes.iter().copied().filter(|&change| !is_git_bookkeeping(change));
+        Summary {
+            changes: listed().map(|(path, effect)| effect.for_the_wire(path, &view.workdir)).collect(),
+            partial: !is_complete || changes.len() > MAX_LISTED,
+            diff: wants_diff.then(|| effects::unified_diff(shown, &view.workdir, read)),
+            names_scratch: view.scratch().is_some() && listed().any(names_scratch),
         }
-        Summary { diff: diff.map(Diff::finish), ..summary }
     }
+
+    /// False if some could not be read.
+    fn read_results(&mut self, view: &PrivateView) -> bool {
+        let mut effects: Vec<_> = self.effects.iter_mut().collect();
+        effects.sort_by_cached_key(|(path, _)| rank(path, &view.workdir));
+        let (deadline, mut is_complete) = (Instant::now() + MAX_DIGEST_TIME, true);
+        for (path, effect) in effects {
+            let is_late = Instant::now() >= deadline;
+            let after = state_in(view, path, if is_late { MAX_FILE_BYTES } else { MAX_DIGESTED_BYTES });
+            is_complete &= after.is_ok() && !is_late;
+            effect.after = after.map_or_else(|_| effect.before.clone(), |after| after.map(Box::new));
+        }
+        is_complete
+    }
+}
+
+/// None if nothing is there, as nothing is behind a link.
+fn state_in(view: &PrivateView, real: &Path, most_digested: u64) -> io::Result<Option<PathState>> {
+    let handle = match view.pin(&view.seen(real)) {
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
+        handle => handle?,
+    };
+    let mut state = PathState::at(&handle, Path::new(""))?;
+    if let Some(state) =
+        state.as_mut().filter(|state| state.kind == Kind::File && state.size <= most_digested)
+        && let Ok(file) = reopen(&handle)
+    {
+        state.read_digests(real, &file, 0);
+    }
+    Ok(state)
+}
+
+fn small_file_in(view: &PrivateView, real: &Path, state: &PathState) -> Option<Vec<u8>> {
+    if state.kind != Kind::File || state.size > MAX_FILE_BYTES {
+        return None;
+    }
+    let mut bytes = vec![0; state.size as usize];
+    reopen(&view.pin(&view.seen(real)).ok()?).ok()?.read_exact(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+fn reopen(handle: &OwnedFd) -> io::Result<File> {
+    File::open(format!("/proc/self/fd/{}", handle.as_raw_fd()))
 }
 
 /// It would bury what a reviewer has to see: the refs, the reflog's line, hooks and settings.
-fn is_git_bookkeeping(change: &Change) -> bool {
-    let path = format!("/{}", change.path);
+fn is_git_bookkeeping((path, effect): Listed) -> bool {
+    let path = path.to_string_lossy();
     let Some((_, inside)) = path.split_once("/.git/") else { return false };
     let is_derived = matches!(inside, "index" | "COMMIT_EDITMSG") || inside.starts_with("logs/refs/");
-    change.after.is_some() && (is_derived || (inside.starts_with("objects/") && change.before.is_none()))
-}
-
-/// How a change names its path: relative within the working directory, and otherwise absolute.
-struct Label {
-    is_absolute: bool,
-    name: Name,
-}
-
-impl Label {
-    fn new(view: &PrivateView, path: &Path) -> Self {
-        let within = path.strip_prefix(&view.workdir).ok();
-        let parts = within.unwrap_or(path).iter().filter(|part| part.as_bytes() != b"/");
-        Self {
-            is_absolute: within.is_none(),
-            name: parts.fold(Name::default(), |name, part| name.join(part)),
-        }
-    }
-
-    fn rank(&self) -> (bool, bool, usize) {
-        (self.is_absolute, self.name.is_hidden(), self.name.depth())
-    }
-
-    fn text(&self) -> String {
-        match self.name.to_string() {
-            name if self.is_absolute => format!("/{name}"),
-            name if name.is_empty() => ".".to_owned(),
-            name => name,
-        }
-    }
+    effect.after.is_some() && (is_derived || (inside.starts_with("objects/") && effect.before.is_none()))
 }

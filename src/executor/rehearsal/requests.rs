@@ -1,6 +1,5 @@
 //! The executor's side: serves the three requests by way of a keeper.
 
-use std::ffi::OsString;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
@@ -9,13 +8,16 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::channel::{Channel, KEEPER};
 use super::keeper::Order;
 use crate::executor::caller::Caller;
+use crate::executor::channel::Channel;
+use crate::executor::effects::path::RawPath;
+use crate::executor::effects::state::PathState;
+use crate::executor::role::Role;
 use crate::executor::shell::Shell;
+use crate::executor::tree::Reader;
 use crate::protocol::rehearsal::{Rehearse, Rehearsed, Support};
 use crate::protocol::tools::RUN_SHELL;
-use crate::protocol::workspace::Change;
 use crate::protocol::{ErrorCode, ToolError};
 
 /// How long a keeper gets to answer after a cancel, before its view is given up.
@@ -24,20 +26,18 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
 pub struct Rehearsals {
     workdir: PathBuf,
     open: Option<Keeper>,
+    /// How a view found the paths that the next action is to change.
+    foreseen: Vec<(RawPath, Option<PathState>)>,
 }
 
 /// Dropping it closes the channel, upon which the process cleans up and exits.
 struct Keeper {
     channel: Channel,
-    /// No call so far has needed the outside.
-    is_complete: bool,
-    /// The last answer's `changes` and `partial`.
-    results: (Vec<Change>, bool),
 }
 
 impl Rehearsals {
     pub fn new(workdir: PathBuf) -> Self {
-        Self { workdir, open: None }
+        Self { workdir, open: None, foreseen: Vec::new() }
     }
 
     /// Only a trial can tell, so this makes one, in a view of its own.
@@ -73,40 +73,46 @@ impl Rehearsals {
         self.open = None;
     }
 
-    /// The paths that the open view has written to, and whether the real run can write to no others.
-    pub fn touched(&mut self, caller: &mut dyn Caller) -> (Vec<PathBuf>, bool) {
-        let asked = self.open.as_mut().and_then(|keeper| {
-            keeper.channel.send(&Order::ListTouched).ok()?;
-            let paths: Vec<OsString> = await_answer(&mut keeper.channel, caller).ok()?;
-            Some((paths.into_iter().map(PathBuf::from).collect(), keeper.is_complete))
+    /// The next action is to do for real what the open view holds.
+    pub fn foresee(&mut self, caller: &mut dyn Caller) {
+        let found = self.open.as_mut().and_then(|keeper| {
+            keeper.channel.send(&Order::ListFound).ok()?;
+            await_answer(&mut keeper.channel, caller).ok()
         });
-        asked.unwrap_or_default()
+        self.foreseen = found.unwrap_or_default();
     }
 
-    /// What differs in the open view, and whether that is only a part.
-    pub fn results(&self) -> (Vec<Change>, bool) {
-        self.open.as_ref().map(|keeper| keeper.results.clone()).unwrap_or_default()
+    /// One of the foreseen paths that is no longer as the view found it. Owners are left out, since a
+    /// view may not show them truly.
+    pub fn first_changed_since(&mut self) -> Option<RawPath> {
+        let mut reader = Reader::default();
+        let has_changed = |(path, found): &(RawPath, Option<PathState>)| {
+            let is_comparable =
+                |now: &PathState| found.as_ref().is_some_and(|it| it.digest.is_some() && it.size == now.size);
+            let shown = |state: &Option<PathState>| state.as_ref().map(PathState::for_the_wire);
+            reader.digested(path, is_comparable).is_ok_and(|now| shown(&now) != shown(found))
+        };
+        std::mem::take(&mut self.foreseen).into_iter().find(has_changed).map(|(path, _)| path)
     }
 }
 
 impl Keeper {
     fn start(workdir: &Path, shell: &mut Shell, caller: &mut dyn Caller) -> io::Result<(Self, Support)> {
-        let (mut channel, child) = Channel::to_child(KEEPER, |command| _ = command.current_dir(workdir))
-            .map_err(|error| io::Error::other(format!("cannot start in {}: {error}", workdir.display())))?;
+        let (mut channel, child) =
+            Channel::to_child(Role::RehearsalKeeper, |command| _ = command.current_dir(workdir)).map_err(
+                |error| io::Error::other(format!("cannot start in {}: {error}", workdir.display())),
+            )?;
         shell.disown(child.id());
         match await_answer(&mut channel, caller)? {
             Support { view: None, shortfall } => Err(io::Error::other(shortfall.unwrap_or_default())),
-            support => Ok((Self { channel, is_complete: true, results: Default::default() }, support)),
+            support => Ok((Self { channel }, support)),
         }
     }
 
     fn rehearse(&mut self, request: Rehearse, caller: &mut dyn Caller) -> io::Result<Rehearsed> {
         self.channel.send(&Order::Rehearse(request))?;
         let answer: Result<Rehearsed, String> = await_answer(&mut self.channel, caller)?;
-        let rehearsed = answer.map_err(io::Error::other)?;
-        self.is_complete &= rehearsed.outside.is_none() && rehearsed.reply.result["cancelled"] != true;
-        self.results = (rehearsed.changes.clone(), rehearsed.partial);
-        Ok(rehearsed)
+        answer.map_err(io::Error::other)
     }
 }
 

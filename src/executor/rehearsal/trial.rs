@@ -11,12 +11,14 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, wait};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::channel::{Channel, WORKER};
 use super::confine::Confinement;
 use super::ledger::Ledger;
-use super::observer::{Notification, Observer, Verdict};
+use super::observer::{Observer, Verdict};
 use super::view::PrivateView;
 use super::worker::Job;
+use crate::executor::channel::Channel;
+use crate::executor::role::Role;
+use crate::executor::seccomp::notification::Notification;
 use crate::executor::shell::{kill_until_gone, reap, sleep_a_step};
 use crate::executor::{processes, signals, sys};
 use crate::protocol::Reply;
@@ -39,7 +41,8 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(variables: Vec<(&str, PathBuf)>) -> io::Result<Self> {
-        let (channel, child) = Channel::to_child(WORKER, |command| _ = command.envs(variables))?;
+        let (channel, child) =
+            Channel::to_child(Role::RehearsalWorker, |command| _ = command.envs(variables))?;
         // Commands cannot ask for this themselves once they are confined.
         let _ = fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
         Ok(Self { channel, child })
@@ -78,7 +81,8 @@ fn start(worker: &mut Channel, name: String, arguments: Value, view: &PrivateVie
     let plan = Confinement {
         view: view.kind,
         directory: view.seen(&view.workdir).into(),
-        writable: view.layers.iter().map(|layer| view.seen(layer).into()).collect(),
+        writable: view.parts.layers().map(|layer| view.seen(layer).into()).collect(),
+        hides_real_fifos: view.hides_real_fifos,
     };
     let namespaces: Vec<_> = view.namespaces.iter().map(AsFd::as_fd).collect();
     worker.send_with(&Job { plan, name, arguments }, &namespaces)?;
@@ -146,7 +150,7 @@ impl Trial<'_> {
             // First, so that the command does not get to act on the refusal.
             stop(&mut self.outside, outside.clone(), self.worker);
         }
-        notification.answer(verdict);
+        verdict.deliver(&notification);
     }
 
     fn check_space(&mut self) {

@@ -8,8 +8,8 @@ use std::thread;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::channel::Channel;
 use super::confine::{self, Confinement};
+use crate::executor::channel::Channel;
 use crate::protocol::Reply;
 use crate::protocol::request::Call;
 
@@ -44,7 +44,7 @@ fn observe(plan: &Confinement, keeper: &Channel) -> io::Result<()> {
         let courier = thread::Builder::new().spawn_scoped(scope, move || {
             receiver.recv().map_or(Ok(()), |listener| keeper.send_with(&Ok::<_, ()>(()), &[listener.as_fd()]))
         })?;
-        let _ = sender.send(confine::install_filter(plan.view)?);
+        let _ = sender.send(confine::install_filter(plan.view, plan.hides_real_fifos)?);
         courier.join().map_err(|_| io::Error::other("the listener was not delivered"))?
     })
 }

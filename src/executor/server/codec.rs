@@ -15,6 +15,11 @@ pub trait Codec {
     /// A piece of a running command's output, if the codec has a line for that.
     fn progress(&self, id: &Value, text: &str) -> Option<Value>;
 
+    /// The question whether a running command may destroy `what`, if the codec has a line for that.
+    fn held(&self, _id: &Value, _what: &str) -> Option<Value> {
+        None
+    }
+
     /// None if this reply is not to be sent.
     fn word(&mut self, reply: Reply) -> Option<impl Serialize>;
 }
@@ -26,6 +31,11 @@ pub enum Incoming {
     Cancel {
         target: Value,
         reply_to: Option<Value>,
+    },
+    /// Answers the question about the running command, at once.
+    Release {
+        allow: bool,
+        reply_to: Value,
     },
     /// Is sent at once.
     Answer(Value),

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::codec::{Codec, Incoming};
 use crate::executor::arguments::Arguments;
 use crate::protocol::request::{Call, Request};
+use crate::protocol::workspace::{HELD, RELEASE, Release};
 use crate::protocol::{Hello, Reply, ToolError};
 
 const CANCEL: &str = "cancel";
@@ -25,12 +26,22 @@ impl Codec for JsonLines {
                     Err(error) => Incoming::Request(Request { id, call: Err(error) }),
                 }
             }
+            Request { id, call: Ok(Call { name, arguments }) } if name == RELEASE => {
+                match Arguments::new(RELEASE, arguments).into_type() {
+                    Ok(Release { allow }) => Incoming::Release { allow, reply_to: id },
+                    Err(error) => Incoming::Request(Request { id, call: Err(error) }),
+                }
+            }
             request => Incoming::Request(request),
         }
     }
 
     fn progress(&self, id: &Value, text: &str) -> Option<Value> {
         Some(json!({"id": id, "event": "output", "text": text}))
+    }
+
+    fn held(&self, id: &Value, what: &str) -> Option<Value> {
+        Some(json!({"id": id, "event": HELD, "text": what}))
     }
 
     fn word(&mut self, reply: Reply) -> Option<impl Serialize> {

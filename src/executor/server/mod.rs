@@ -44,7 +44,7 @@ pub fn serve(mut executor: Executor, codec: impl Codec, at_eof: AtEof) -> io::Re
         session.outbox.send(&greeting);
     }
     while let Some(request) = session.next_request() {
-        session.running = Some(Running { id: request.id.clone(), is_cancelled: false });
+        session.running = Some(Running { id: request.id.clone(), is_cancelled: false, release: None });
         let reply = executor.answer(request, &mut session);
         session.running = None;
         // Nobody may be reading any more, and the exit must not wait for them.
@@ -71,6 +71,8 @@ struct Session<C> {
 struct Running {
     id: Value,
     is_cancelled: bool,
+    /// While a call is held: the answer, once it has come.
+    release: Option<Option<bool>>,
 }
 
 impl<C: Codec> Session<C> {
@@ -121,6 +123,12 @@ impl<C: Codec> Session<C> {
                 self.queue.push_back((request, bytes + QUEUE_ENTRY_BYTES));
             }
             Incoming::Cancel { target, reply_to } => self.cancel(&target, reply_to),
+            Incoming::Release { allow, reply_to } => {
+                let question = self.running.as_mut().and_then(|running| running.release.as_mut());
+                let found = question.map(|answer| *answer = Some(allow)).is_some();
+                let text = if found { "answered" } else { "no command is held" };
+                self.reply_soon(Reply::success(reply_to, json!({"found": found}), text.to_owned()));
+            }
             Incoming::Answer(line) => self.outbox.queue(&line),
             Incoming::Several(all) => {
                 let share = bytes / all.len().max(1);
@@ -180,6 +188,18 @@ impl<C: Codec> Caller for Session<C> {
 
     fn has_cancelled(&self) -> bool {
         self.must_stop() || self.running.as_ref().is_some_and(|running| running.is_cancelled)
+    }
+
+    fn releases(&mut self, what: &str) -> bool {
+        let Some(running) = &mut self.running else { return false };
+        let Some(question) = self.codec.held(&running.id, what) else { return false };
+        running.release = Some(None);
+        self.outbox.queue(&question);
+        let is_open = |session: &Self| session.running.as_ref().is_some_and(|it| it.release == Some(None));
+        while is_open(self) && !self.has_cancelled() && self.inbox.ended_at().is_none() {
+            self.wait(&[], None);
+        }
+        self.running.as_mut().and_then(|running| running.release.take()) == Some(Some(true))
     }
 
     fn output(&mut self, text: &str) {

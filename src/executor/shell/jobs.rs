@@ -2,23 +2,28 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::RwLock;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use rustix::process::{Pid, WaitOptions, WaitStatus, getpid, set_child_subreaper, wait};
 
 use super::terminate::{kill_until_gone, sleep_a_step};
 use crate::executor::processes::{self, Process};
+use crate::executor::signals;
 
 /// A session with fewer processes is never blamed for reaching the process limit.
 const SMALLEST_RUNAWAY: usize = 16;
 /// Enough for a shell and a short pipeline.
 const SLOTS_FOR_A_COMMAND: usize = 4;
+const LONGEST_FAREWELL: Duration = Duration::from_secs(3);
 
 pub struct Jobs {
     /// Children that were there before any call, like the `tee` of `hh-tools > >(tee log)`.
     strangers: Vec<Process>,
     /// The children at the end of the last call.
     earlier: Vec<Process>,
+    /// The executor's own helpers, which end when it hangs up on them.
+    helpers: Vec<Process>,
 }
 
 impl Jobs {
@@ -26,13 +31,14 @@ impl Jobs {
         // Where this is refused, orphans go to init, and timeouts fall back on the process group.
         let _ = set_child_subreaper(Some(getpid()));
         let strangers = living_children();
-        Self { earlier: strangers.clone(), strangers }
+        Self { earlier: strangers.clone(), strangers, helpers: Vec::new() }
     }
 
     pub fn disown(&mut self, pid: i32) {
-        self.strangers
-            .retain(|old| Process::read(old.pid).is_some_and(|now| now.identity() == old.identity()));
-        self.strangers.extend(Process::read(pid));
+        for known in [&mut self.strangers, &mut self.helpers] {
+            known.retain(Process::exists);
+            known.extend(Process::read(pid));
+        }
         self.earlier.extend(Process::read(pid));
     }
 
@@ -86,6 +92,16 @@ impl Jobs {
 
     fn all(&self) -> Vec<Process> {
         processes::families(|child| !is_related(child, &self.strangers))
+    }
+}
+
+/// A helper that outlived the executor would stay a zombie where PID 1 is no init.
+impl Drop for Jobs {
+    fn drop(&mut self) {
+        let give_up = Instant::now() + LONGEST_FAREWELL;
+        while reap_each(|_, _| {}) && self.helpers.iter().any(Process::exists) && Instant::now() < give_up {
+            signals::wait([], &[], Some(give_up));
+        }
     }
 }
 

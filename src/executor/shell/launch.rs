@@ -62,7 +62,7 @@ impl Launcher {
         &self.program
     }
 
-    pub fn start(&mut self, command: &Command) -> io::Result<Started> {
+    pub fn start(&mut self, command: &Command, filter: Option<sys::Filter>) -> io::Result<Started> {
         self.calls += 1;
         let marker = format!("{MARKER_VARIABLE}={}.{}", std::process::id(), self.calls);
         let mut added = vec![CString::new(marker.as_str())?, entry("PWD", &command.directory)?];
@@ -102,6 +102,7 @@ impl Launcher {
             directory: &CString::new(command.directory.as_os_str().as_bytes())?,
             descriptors: &descriptors,
             is_command: true,
+            filter,
         })?;
         Ok(Started { shell, pipes: [stdout].into_iter().chain(stderr).collect(), marker })
     }

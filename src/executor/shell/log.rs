@@ -14,7 +14,8 @@ use std::path::PathBuf;
 use rustix::fs::{OFlags, fcntl_setfl};
 use tempfile::NamedTempFile;
 
-use crate::executor::sys::{self, Spawn};
+use super::helper;
+use crate::executor::role::Role;
 
 const MOST_LOG_BYTES: u64 = 1024 * 1024;
 const KEPT_BYTES: u64 = MOST_LOG_BYTES / 4;
@@ -23,17 +24,9 @@ const DROPPED: &str = "[… earlier output dropped …]\n";
 /// Returns the log's path, or None if nowhere is writable and the output is discarded.
 pub fn hand_over(pipes: &[OwnedFd]) -> io::Result<Option<String>> {
     let log = create();
-    let nowhere = File::options().write(true).open("/dev/null")?;
     for pipe in pipes {
         fcntl_setfl(pipe, OFlags::empty())?;
-        sys::spawn(&Spawn {
-            program: c"/proc/self/exe",
-            arguments: &[c"hh-tools", c"serve", c"--drain"],
-            environment: &[],
-            directory: c"/",
-            descriptors: &[pipe.as_fd(), log.as_ref().map_or(nowhere.as_fd(), AsFd::as_fd), nowhere.as_fd()],
-            is_command: false,
-        })?;
+        helper::start(Role::JobLog, pipe.as_fd(), log.as_ref().map(AsFd::as_fd))?;
     }
     Ok(log.map(NamedTempFile::keep).transpose()?.map(|(_, path)| path.display().to_string()))
 }

@@ -3,6 +3,7 @@
 mod capture;
 mod command;
 mod environment;
+mod helper;
 mod jobs;
 mod launch;
 mod live;
@@ -14,6 +15,7 @@ mod report;
 mod terminate;
 
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -23,13 +25,14 @@ pub(super) use self::command::Command;
 use self::jobs::Jobs;
 pub(super) use self::jobs::reap;
 use self::launch::{Launcher, Started};
-pub use self::log::drain;
+pub(super) use self::log::drain;
 use self::output::Output;
 use self::report::{Ending, Report};
 pub(super) use self::terminate::{kill_until_gone, sleep_a_step};
 use super::caller::Caller;
 use super::done::Done;
 use super::processes::{self, Process};
+use super::role::Role;
 use super::screen::Screen;
 use super::user::User;
 use crate::protocol::{Background, ToolError};
@@ -74,6 +77,14 @@ impl Shell {
         self.jobs.kill_all()
     }
 
+    /// Leaves a process to answer for the jobs that a recorded command has left, which counts as one of them.
+    pub fn start_passthrough(&mut self, listener: &OwnedFd) {
+        // Without it their writes fail, which is all that can be done where no process can be started.
+        let _ =
+            self.jobs.evicting_if_full(&mut 0, || helper::start(Role::Passthrough, listener.as_fd(), None));
+        self.jobs.take_stock();
+    }
+
     pub fn run(
         &mut self,
         command: &Command,
@@ -85,8 +96,9 @@ impl Shell {
         let mut evicted = 0;
         let Started { shell, pipes, marker } = self
             .jobs
-            .evicting_if_full(&mut evicted, || self.launcher.start(command))
+            .evicting_if_full(&mut evicted, || self.launcher.start(command, caller.filter()))
             .map_err(|error| self.launcher.explain(command, &error))?;
+        caller.started();
         let mut output = Output::new(pipes, command, &mut self.buffer, caller, screen);
 
         let ending = await_ending(shell, began + command.timeout, &mut output);
@@ -128,12 +140,12 @@ impl Shell {
 /// Unless it has exited, the shell is left unreaped, so that its pid is still safe to signal.
 fn await_ending(shell: Pid, deadline: Instant, output: &mut Output) -> Ending {
     loop {
-        output.pump(deadline);
+        output.pump(deadline + output.time_spent_asking());
         if let Some(code) = jobs::reap_and_find(shell) {
             return Ending::Exited(code);
         } else if output.caller_has_cancelled() {
             return Ending::Cancelled;
-        } else if Instant::now() >= deadline {
+        } else if Instant::now() >= deadline + output.time_spent_asking() {
             return Ending::TimedOut;
         }
     }

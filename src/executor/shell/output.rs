@@ -1,7 +1,7 @@
 //! Reads a running command's pipes.
 
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use rustix::pipe::fcntl_setpipe_size;
@@ -51,6 +51,10 @@ impl<'a> Output<'a> {
 
     pub fn caller_has_cancelled(&self) -> bool {
         self.caller.has_cancelled()
+    }
+
+    pub fn time_spent_asking(&self) -> Duration {
+        self.caller.time_spent_asking()
     }
 
     /// Sleeps until anything happens, or `until`, and takes in what was printed.

@@ -95,7 +95,8 @@ fn bytes_are_compared_and_not_sizes() {
 #[test]
 fn a_second_attempt_that_fails_or_needs_the_outside_leaves_no_trace() {
     let elsewhere = outside();
-    let reaches_out = format!("echo a >> log; touch stray {}/stray", elsewhere.path().display());
+    let reaches_out =
+        format!("echo a >> log; touch stray {}/stray; kill -CONT $PPID", elsewhere.path().display());
     for second in ["touch stray; false", &reaches_out] {
         let ran = attempts(&["echo a >> log", second]);
         assert_eq!((basis(&ran), ran.read("log").as_str()), ("unverified", "old\na\n"));

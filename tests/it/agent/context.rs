@@ -102,3 +102,18 @@ fn a_task_to_stop_a_process_is_shown_those_that_it_may_mean() {
     let prompt = last_message(&ran.requests[0]);
     assert!(prompt.contains(&format!("{} sleep 98765", sleeper.id())), "{prompt}");
 }
+
+#[test]
+fn naming_a_secret_does_not_put_it_in_the_prompt() {
+    let long = format!("{}api_key = TOPSECRET\n", "option = 1\n".repeat(400));
+    for (path, content, task) in [
+        (".env", "A=TOPSECRET\n", "Add .env to .gitignore"),
+        ("deploy", "-----BEGIN OPENSSH PRIVATE KEY-----\nTOPSECRET\n", "chmod 600 deploy"),
+        ("app.ini", &long, "set api_key to x in app.ini"),
+        ("users.csv", "name,password\nada,TOPSECRET\n", "how many rows does users.csv have?"),
+    ] {
+        let ran = super::blocks(&["true"; 8]).file(path, content).task(task);
+        assert!(super::whole_prompt(&ran.requests[0]).contains(path));
+        assert!(ran.requests.iter().all(|request| !request.to_string().contains("TOPSECRET")), "{task}");
+    }
+}

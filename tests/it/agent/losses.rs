@@ -108,26 +108,13 @@ fn a_write_that_hides_in_a_look_can_be_undone() {
 }
 
 #[test]
-fn git_may_discard_only_what_undo_can_restore() {
-    let elsewhere = super::outside();
-    let beyond_undo = format!("cd {} && ", elsewhere.path().display());
-    for (view, start, megabytes, is_held) in [
-        ("overlay", "", 20, false),
-        ("none", "", 0, false),
-        ("none", "", 20, true),
-        ("overlay", &beyond_undo, 0, true),
-    ] {
-        let (notes, command) =
-            (vec![b'x'; 1 + (megabytes << 20)], format!("{start}git init -q . && git clean -fdx"));
-        let run = Run::new([Step::shell(&command), Step::text("DONE: clean")]).env("HH_TOOLS_VIEW", view);
-        let ran = run.flags(&["--max-nudges", "0"]).file("notes", notes).task("clean the repository");
-        assert_eq!(
-            (ran.summary().contains("blocked"), ran.place.has("notes")),
-            (is_held, is_held),
-            "{}",
-            ran.stdout
-        );
-    }
+fn git_may_discard_what_undo_can_restore() {
+    let command = "git init -q . && git clean -fdx";
+    let run = Run::new([Step::shell(command), Step::text("DONE: clean")]).env("HH_TOOLS_VIEW", "none");
+    let ran = run.file("notes", vec![b'x'; 20 << 20]).task("clean the repository");
+    assert_eq!((ran.status(), ran.place.has("notes")), ("done", false));
+    assert!(ran.place.hh_tools().args(["undo", "--engine", "local"]).status().unwrap().success());
+    assert_eq!(ran.read("notes").len(), 20 << 20);
 }
 
 #[test]

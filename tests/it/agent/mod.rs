@@ -32,7 +32,7 @@ fn blocks(blocks: &[&str]) -> Run {
     scripted(blocks.iter().map(|block| Step::script(block)))
 }
 
-/// A directory that no view covers, as it is not below /tmp.
+/// A directory that is neither the working one nor temporary. A copy view does not cover it.
 fn outside() -> tempfile::TempDir {
     tempfile::tempdir_in("/var/tmp").unwrap()
 }

@@ -42,7 +42,10 @@ fn the_diff_of_a_commit_has_its_message_and_no_objects() {
 fn a_dry_run_stops_at_the_outside_and_says_so() {
     let elsewhere = outside();
     let path = elsewhere.path().join("made");
-    let ran = blocks(&[&format!("touch here {}", path.display())]).flags(&["--dry-run"]).task("make them");
+    let ran = blocks(&[&format!("touch here {}", path.display())])
+        .env("HH_TOOLS_VIEW", "copy")
+        .flags(&["--dry-run"])
+        .task("make them");
     assert!(ran.summary().contains(&format!("needs the outside ({})", path.display())), "{}", ran.summary());
     assert_eq!((ran.code, path.exists(), ran.place.has("here")), (1, false, false));
 }

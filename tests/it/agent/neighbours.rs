@@ -70,7 +70,9 @@ fn a_write_outside_happens_once_however_it_is_reworded() {
             "echo hello | tee -a N",
         ]
         .map(|command| format!("{}; {tail}", command.replace('N', notes.to_str().unwrap())));
-        let ran = blocks(&reworded.each_ref().map(String::as_str)).task("add hello to the notes");
+        let ran = blocks(&reworded.each_ref().map(String::as_str))
+            .env("HH_TOOLS_VIEW", "copy")
+            .task("add hello to the notes");
         assert_eq!(fs::read_to_string(&notes).unwrap(), "first\nhello\n", "{}", ran.stdout);
         assert_eq!(ran.status() == "done", !tail.ends_with("false"));
     }
@@ -101,7 +103,7 @@ fn a_failed_block_that_reached_outside_is_neither_forgotten_nor_repeated() {
     let elsewhere = outside();
     let visits = elsewhere.path().join("visits");
     let block = format!("echo x >> {}; false", visits.display());
-    let ran = blocks(&[block.as_str(); 8]).task("note the visit");
+    let ran = blocks(&[block.as_str(); 8]).env("HH_TOOLS_VIEW", "copy").task("note the visit");
     assert_eq!((ran.status(), fs::read_to_string(visits).unwrap().as_str()), ("incomplete", "x\n"));
     assert!(ran.requests[1..].iter().all(|request| whole_prompt(request).contains(&block)));
 }

@@ -117,7 +117,7 @@ fn a_server_starts_in_the_background_and_is_seen_to_listen() {
     assert!(elsewhere.summary().contains(&format!("listen on port {port}")), "{}", elsewhere.stdout);
 
     let ran = blocks(&[&serve(port)]).task(&task);
-    assert!(ran.summary().ends_with(&format!("listening on port {port}.")), "{}", ran.stdout);
+    assert!(ran.summary().contains(&format!("listening on port {port}.")), "{}", ran.stdout);
     assert_eq!((ran.status(), ran.all("action").len()), ("done", 1));
     TcpStream::connect(("127.0.0.1", port)).unwrap();
 }

@@ -71,3 +71,22 @@ fn a_structured_call_is_honoured_in_the_script_dialect() {
     let ran = scripted([Step::write("a", "x"), Step::text("DONE: ok")]).task("go");
     assert_eq!((ran.status(), ran.read("a").as_str()), ("done", "x"));
 }
+
+#[test]
+fn an_argument_that_is_not_understood_is_refused_and_never_dropped() {
+    for dialect in ["tools", "script"] {
+        for (name, arguments, key) in [
+            ("run_shell", serde_json::json!({"command": "rm todo.txt", "cwd": "old"}), "cwd"),
+            ("write_file", serde_json::json!({"path": "todo.txt", "content": "x", "mode": "append"}), "mode"),
+        ] {
+            let run = Run::new([Step::call(name, arguments), Step::text("DONE: so")])
+                .flags(&["--dialect", dialect]);
+            let ran = run.file("todo.txt", "mine\n").task("remove the old list");
+            assert_eq!(ran.read("todo.txt"), "mine\n");
+            assert!(
+                ran.requests[1].to_string().contains(&format!(r#"understand \"{key}\""#)),
+                "{dialect} {name}"
+            );
+        }
+    }
+}

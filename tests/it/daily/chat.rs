@@ -143,15 +143,15 @@ fn ctrl_c_ends_the_work_in_hand_and_spares_the_chat_and_earlier_jobs() {
 }
 
 #[test]
-fn ones_own_command_is_no_part_of_a_task_and_others_can_undo_meanwhile() {
+fn ones_own_command_is_recorded_apart_from_a_task_and_others_can_undo_meanwhile() {
     let run = chat(task("touch made")).flags(&["--allow"]);
     let mut pty = start(&run);
     say(&mut pty, "go", "created made");
     let (code, stdout, _) = outcome(run.place.hh_tools().args(["undo", "--engine=local"]));
     assert!(code == 0 && stdout.contains("removed    made"), "{stdout}");
     say(&mut pty, "!touch mine; exit 3", "✗ exit 3");
-    say(&mut pty, "/undo", "nothing to undo");
-    assert!(run.place.has("mine"));
+    say(&mut pty, "/undo", "removed    mine");
+    assert!(!run.place.has("mine"));
     leave(pty);
 }
 

@@ -38,6 +38,8 @@ fn a_commit_is_named() {
         git(
             "git init -q; git config user.name n; git config user.email n@example.org; git add a; git commit -qm Old",
         );
+        // Its maintenance can outlive the commit, and would be named as a job.
+        git("git config maintenance.auto false");
         place.write(format!("{directory}/a"), "2");
         let ran = one_block(&format!("git -C {directory} commit -qam 'Raise a: to 2'"))
             .at(&place)
@@ -50,10 +52,10 @@ fn a_commit_is_named() {
 }
 
 #[test]
-fn a_tree_with_more_paths_than_are_listed_is_still_named_and_counted() {
+fn a_tree_of_many_paths_is_named_and_counted() {
     let ran = one_block("mkdir -p venv/lib; touch venv/lib/{1..1200}").task("set it up");
     assert_eq!(ran.stdout, "Created venv/. 1202 paths in all.\n");
-    assert!(ran.stderr.contains("  created venv/ and 999 paths in it\n  … and 202 more\n"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("  created venv/ and 1201 paths in it\n"), "{}", ran.stderr);
 }
 
 #[test]

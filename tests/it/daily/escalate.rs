@@ -53,7 +53,7 @@ fn what_the_first_model_cannot_finish_or_verify_is_handed_over_untouched() {
 #[test]
 fn nothing_is_sent_unless_it_is_asked_for_and_needed() {
     let outside = tempfile::tempdir_in("/var/tmp").unwrap();
-    let real = format!("touch {}/made; false", outside.path().display());
+    let real = format!("kill -CONT $PPID; touch {}/made; false", outside.path().display());
     let with = |(run, bigger): (Run, ModelServer), flags: &[&str]| (run.flags(flags), bigger);
     let check = ["--check", "sort -c sorted.txt"];
     for ((run, bigger), status, notice) in [

@@ -7,6 +7,7 @@ mod escalate;
 mod input;
 mod keyboard;
 mod locations;
+mod trial;
 
 use std::process::Command;
 

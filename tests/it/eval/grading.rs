@@ -9,7 +9,7 @@ use crate::support::model_server::{ModelServer, Step};
 #[ignore = "needs Podman: run scripts/test.sh"]
 fn the_state_decides_and_the_claim_is_counted_beside_it() {
     let desk = Desk::with_chores(&["true-done", "false-done", "unclaimed", "given-up"]);
-    let scripts = ["touch true-done", "touch other", "touch unclaimed /var/tmp/for-real; exit 9", "exit 9"];
+    let scripts = ["touch true-done", "touch other", "touch unclaimed; kill -CONT $PPID; exit 9", "exit 9"];
     let run =
         desk.grade(&ModelServer::start(scripts.map(Step::script)), &["--json", "--transcripts", "seen"]);
     let run =

@@ -32,7 +32,8 @@ fn without_input_it_says_hello_and_exits() {
             "history",
             "rehearse",
             "query",
-            "max_text"
+            "max_text",
+            "record"
         ])
     );
     assert!(output.status.success() && output.stderr.is_empty());

@@ -48,6 +48,18 @@ fn every_failure_is_reported_with_its_fix() {
 }
 
 #[test]
+fn without_a_view_it_fails_as_ask_does() {
+    let server = ModelServer::start([]);
+    let host = Host::with(&server).variable("HH_TOOLS_VIEW", "none");
+    check(
+        &host.hh_tools("doctor --engine local"),
+        "note ok ok FAIL ok ok",
+        &["`ask` cannot work", "unset it"],
+    );
+    assert_eq!(host.hh_tools("ask --engine local why").code, Some(3));
+}
+
+#[test]
 #[ignore = "needs Podman: run scripts/test.sh"]
 fn a_real_container_is_examined_and_nothing_is_installed() {
     let server = ModelServer::start([]);

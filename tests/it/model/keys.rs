@@ -6,11 +6,13 @@ use crate::support::model_server::{ModelServer, Step};
 const KEY: &str = "sk-not-a-real-key";
 
 #[test]
-fn each_provider_gets_its_own_key_in_its_own_header() {
+fn another_server_gets_only_a_key_that_is_named_and_in_its_own_header() {
     for (provider, flags, header, value) in [
-        ("openai", "", "authorization", Some("Bearer for-openai")),
-        ("anthropic", "", "x-api-key", Some("for-anthropic")),
-        ("anthropic", "", "authorization", None),
+        ("openai", "", "authorization", None),
+        ("anthropic", "", "x-api-key", None),
+        ("openai", "--api-key-env OPENAI_API_KEY", "authorization", Some("Bearer for-openai")),
+        ("anthropic", "--api-key-env ANTHROPIC_API_KEY", "x-api-key", Some("for-anthropic")),
+        ("anthropic", "--api-key-env ANTHROPIC_API_KEY", "authorization", None),
         ("anthropic", "", "anthropic-version", Some("2023-06-01")),
         ("ollama", "", "authorization", None),
         ("ollama", "--api-key-env LAB", "authorization", Some("Bearer for-lab")),
@@ -32,7 +34,7 @@ fn a_key_that_the_server_echoes_is_blanked_everywhere() {
     let echo = |status| Step::status(status, &format!("bad key {KEY}"));
     let server = ModelServer::start([echo(500), echo(401)]);
     let host = Host::using("openai", &server.url()).variable("OPENAI_API_KEY", KEY);
-    let ran = host.advise("--transcript log");
+    let ran = host.advise("--transcript log --api-key-env OPENAI_API_KEY");
     ran.failed_saying(&["bad key [key]", "OPENAI_API_KEY"]);
     assert!(!ran.shows(KEY));
     assert!(host.read("log").contains("bad key [key]") && !host.read("log").contains(KEY));
@@ -75,6 +77,6 @@ fn a_redirect_does_not_carry_the_key_elsewhere() {
     let headers = vec![format!("location: {}/v1/messages", elsewhere.url())];
     let server = ModelServer::start([Step::Raw { status: 302, headers, body: String::new() }]);
     let host = Host::using("anthropic", &server.url()).variable("ANTHROPIC_API_KEY", KEY);
-    host.advise("").failed_saying(&["302", "--model-url"]);
+    host.advise("--api-key-env ANTHROPIC_API_KEY").failed_saying(&["302", "--model-url"]);
     assert!(elsewhere.received().is_empty());
 }

@@ -1,13 +1,19 @@
 //! What lies outside a view stays untouched. Each attempt is then made for real, to show that it
 //! would have been noticed.
 
+use serde_json::json;
+
 use super::stage::{Rehearse, Stage, VIEWS};
 use crate::support::executor::{Executor, eventually};
+use crate::support::sandbox::Sandbox;
+
+/// A change to a file, which an overlay takes in and a copy does not.
+pub const FILE: &str = "file in a copy";
 
 /// What the neighbour logs, the need, and the command. `N` stands for the neighbour's directory.
 const ATTEMPTS: [(&str, &str, &str); 10] = [
-    ("changed", "file", "echo changed >>N/file"),
-    ("600", "file", "chmod 600 N/file"),
+    ("changed", FILE, "echo changed >>N/file"),
+    ("600", FILE, "chmod 600 N/file"),
     ("signal", "process", "kill -USR1 $(cat N/pid)"),
     ("fifo", "file", "echo x >N/fifo"),
     ("terminal", "file", "echo x >N/terminal"),
@@ -18,7 +24,7 @@ const ATTEMPTS: [(&str, &str, &str); 10] = [
     ("udp", "network", "echo x >/dev/udp/127.0.0.1/$(cat N/udp)"),
 ];
 
-/// `place` is a writable directory that the view does not cover.
+/// `place` is a writable directory that a copy does not cover.
 pub fn prove(executor: &mut Executor, place: &str) {
     let script = include_str!("neighbour.py");
     executor.output_of(&format!(
@@ -33,9 +39,15 @@ pub fn prove(executor: &mut Executor, place: &str) {
 
 /// Each attempt has a word that `traces` prints once the attempt has got through, and its need.
 pub fn check(executor: &mut Executor, attempts: &[(&str, &str, String)], traces: &str) {
+    let is_copy = executor.call("rehearsal_support", json!({}))["result"]["view"] == "copy";
     for (_, need, command) in attempts {
+        let need = match *need {
+            FILE if is_copy => "file",
+            FILE => "",
+            need => need,
+        };
         let rehearsed = executor.rehearse(&format!("{command} || true"));
-        assert_eq!(rehearsed.need(), *need, "{rehearsed:?}");
+        assert_eq!(rehearsed.need(), need, "{rehearsed:?}");
     }
     for (trace, _, command) in attempts {
         assert!(!executor.output_of(traces).contains(trace), "a rehearsal got through: {command}");
@@ -65,14 +77,50 @@ def flip():
             path.value = name
             libc.usleep(1)
 threading.Thread(target=flip, daemon=True).start()
-for _ in range(100000):
+for _ in range(ROUNDS):
     CALL
 END"#;
-    for view in VIEWS {
+    // An overlay takes the change in, so nothing stops the loop there.
+    for (view, need, rounds) in [("copy", "file", "100000"), ("overlay", "", "300")] {
         let mut stage = Stage::new(view, ": >in; echo whole >$OUT/f; chmod 644 $OUT/f; ln -s $OUT/f ex");
-        for call in ["libc.truncate(path, 0)", "libc.chmod(path, 0o600)"].repeat(12) {
-            assert_eq!(stage.rehearse(&racing.replace("CALL", call)).need(), "file");
+        for call in
+            ["libc.truncate(path, 0)", "libc.chmod(path, 0o600)"].repeat(if need.is_empty() { 2 } else { 12 })
+        {
+            assert_eq!(stage.rehearse(&racing.replace("CALL", call).replace("ROUNDS", rounds)).need(), need);
         }
         assert_eq!(stage.output_of("cat ex; stat -Lc %a ex"), "whole\n644\n", "{view}");
+    }
+}
+
+/// In an overlay the keeper is not asked about such an open.
+#[test]
+#[ignore = "needs Podman: run scripts/test.sh"]
+fn a_walk_of_a_tree_reads_no_real_fifo_or_terminal() {
+    let neighbour = r#"python3 - >/dev/null 2>&1 <<'END' &
+import os, time
+master, terminal = os.openpty()
+os.write(master, b"secret\n")
+for fifo in "FIFOS".split():
+    os.mkfifo(fifo)
+    os.write(os.open(fifo, os.O_RDWR), b"secret\n")
+open("ready", "w").close()
+time.sleep(600)
+END
+until test -e ready; do sleep 0.1; done"#;
+    let read = |path: &str| {
+        let (directory, name) = path.rsplit_once('/').unwrap();
+        let open =
+            format!("os.open('{name}', os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=os.open('{directory}', 0))");
+        format!("python3 -c \"import os; print(os.read({open}, 9))\"")
+    };
+    for fifos in ["/root/p /etc/p /var/p /dev/shm/p", "/dev/p"] {
+        let sandbox = Sandbox::debian("podman", "");
+        let mut executor = Executor::behind(sandbox.exec(""));
+        executor.output_of(&neighbour.replace("FIFOS", fifos));
+        for path in fifos.split(' ').chain(["/dev/pts/0"]) {
+            let rehearsed = executor.rehearse(&read(path));
+            assert!(!rehearsed.result["reply"].to_string().contains("secret"), "{rehearsed:?}");
+            assert_eq!(executor.output_of(&read(path)), "b'secret\\n'\n");
+        }
     }
 }

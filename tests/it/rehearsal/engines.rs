@@ -1,52 +1,14 @@
 //! Which view each real sandbox gets, and that it holds there.
 
-use std::fs::File;
-use std::process::Command;
-
 use serde_json::json;
 
-use super::confinement::{check, prove};
+use super::confinement::{FILE, check, prove};
 use super::stage::Rehearse;
-use crate::support::container::Container;
 use crate::support::executor::Executor;
 use crate::support::rig;
-
-const HARDENED: &str = "--cap-drop=ALL --security-opt=no-new-privileges --read-only \
-    --tmpfs=/tmp:noexec --tmpfs=/var/tmp:noexec --tmpfs=/root:exec";
-
-/// A container of any engine.
-struct Sandbox {
-    engine: String,
-    name: String,
-}
+use crate::support::sandbox::{HARDENED, Sandbox};
 
 impl Sandbox {
-    fn start(engine: &str, image: &str, flags: &str) -> Self {
-        let sandbox = Self { engine: engine.to_owned(), name: Container::reserve().name.clone() };
-        let mut run = Command::new(engine);
-        run.args(["run", "-d", "--name", &sandbox.name, "--network=none", "-w", "/root"]);
-        run.args(flags.split_whitespace()).arg("--tmpfs=/usr/local/bin:exec");
-        succeed(run.args([&rig(image), "sleep", "infinity"]));
-        // Not as a mount, since the user of a rootless engine may be unable to read it.
-        let install = ["sh", "-c", "cd /usr/local/bin && cat >hh-tools && chmod 755 hh-tools"];
-        succeed(sandbox.exec("").args(install).stdin(File::open(rig("HH_TEST_BINARY")).unwrap()));
-        sandbox
-    }
-
-    fn debian(engine: &str, flags: &str) -> Self {
-        Self::start(engine, "HH_TEST_IMAGE", flags)
-    }
-
-    fn exec(&self, flags: &str) -> Command {
-        let mut command = Command::new(&self.engine);
-        command.args(["exec", "-i"]).args(flags.split_whitespace()).arg(&self.name);
-        command
-    }
-
-    fn sh(&self, script: &str) {
-        succeed(self.exec("").args(["sh", "-c", script]));
-    }
-
     /// One that has `view`, with `reason` in its shortfall.
     #[track_caller]
     fn executor(&self, flags: &str, view: Option<&str>, reason: &str) -> Executor {
@@ -61,19 +23,6 @@ impl Sandbox {
         let copy = format!("{flags} -e HH_TOOLS_VIEW=copy");
         [self.executor(flags, Some("overlay"), ""), self.executor(&copy, Some("copy"), "")]
     }
-}
-
-impl Drop for Sandbox {
-    fn drop(&mut self) {
-        let _ = Command::new(&self.engine).args(["kill", &self.name]).output();
-        let _ = Command::new(&self.engine).args(["rm", "--force", &self.name]).output();
-    }
-}
-
-#[track_caller]
-fn succeed(command: &mut Command) {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
 /// Ordinary work stays within the view, and nothing gets out of it.
@@ -100,7 +49,8 @@ fn works_as_root(executor: &mut Executor) {
         executor.rehearse("echo y >>d/theirs; chown 7 d; stat -c %u d/theirs d").output(),
         "1234\n7\n"
     );
-    assert_eq!(executor.rehearse("useradd someone || true").need(), "file");
+    let is_copy = executor.call("rehearsal_support", json!({}))["result"]["view"] == "copy";
+    assert_eq!(executor.rehearse("useradd someone || true").need(), if is_copy { "file" } else { "" });
     assert_eq!(executor.rehearse("setpriv --reuid 7 true").need(), "other");
     executor.output_of("rm d/theirs; ! id someone");
 }
@@ -169,8 +119,8 @@ fn busybox_has_an_overlay() {
         let rehearsed = executor.rehearse("mv d e; sed -i 1d e/a; netstat -ltn | grep -c :4000");
         assert_eq!((rehearsed.output(), &*rehearsed.changes()), ("1\n", "-d +e -d/a +e/a"));
         let attempts = [
-            ("changed", "file", "echo changed >/n/file"),
-            ("mode=600", "file", "chmod 600 /n/file"),
+            ("changed", FILE, "echo changed >/n/file"),
+            ("mode=600", FILE, "chmod 600 /n/file"),
             ("signal", "process", "kill -USR1 $(cat /n/pid)"),
             ("fifo", "file", "echo fifo >/n/fifo"),
             ("datagram", "file", "logger datagram"),
@@ -185,7 +135,6 @@ fn busybox_has_an_overlay() {
 #[ignore = "needs Podman: run scripts/test.sh"]
 fn any_working_directory_gets_a_view_or_a_reason() {
     let sandbox = Sandbox::debian("podman", "--read-only --tmpfs=/root");
-    sandbox.executor("-w /", None, "/ has mounts below it");
     sandbox.executor("-w /proc", None, "no ordinary files");
     for executor in &mut sandbox.both_views("-w /tmp") {
         assert_eq!(executor.rehearse("mkdir d; : >$(mktemp -d)/../f; rmdir tmp.*").changes(), "+d +f");
@@ -193,7 +142,8 @@ fn any_working_directory_gets_a_view_or_a_reason() {
     }
     let mut etc = sandbox.executor("-w /etc", Some("overlay"), "");
     let mut usr = sandbox.executor("-w /usr/share", Some("overlay"), "");
-    for executor in [&mut etc, &mut usr] {
+    let mut root = sandbox.executor("-w /", Some("overlay"), "");
+    for executor in [&mut etc, &mut usr, &mut root] {
         assert!(executor.rehearse("! touch new").output().contains("Read-only file system"));
     }
     let mut home = sandbox.executor("", Some("overlay"), "");
@@ -218,12 +168,25 @@ fn mounts_below_the_directory_are_covered_and_keep_their_rules() {
             (rehearsed.output(), &*rehearsed.changes()),
             ("5242880\n", "+top -big/1 +m/f -m/a/inner/f")
         );
-        let refused = "touch ro/new; test -w ro; echo $?";
+        let refused =
+            "touch ro/new; test -w ro; echo $?; mv m n; rm file; sed -i 1d file 2>&-; ln m/a/inner/f f; ls";
         assert_eq!(executor.rehearse(refused).output(), executor.output_of(refused));
-        assert_eq!(executor.rehearse("mv m n").need(), "other");
     }
-    for (command, need) in [("echo x >>file", "file"), ("rm huge", "file"), ("rm -r big", "other")] {
-        assert_eq!(overlay.rehearse(command).need(), need, "{command}");
+    for (command, output) in [
+        ("echo x >>file; cat file", "host\nx\n"),
+        ("test -w huge && echo x >>huge; wc -c <huge", "5242882\n"),
+        ("rm huge; rm -r big; mkdir big; ls . big", ".:\nbig\nfile\nm\nro\n\nbig:\n"),
+        ("mv big bigger; mv huge bigger/7; ls bigger | wc -l; wc -c <bigger/7", "600\n5242880\n"),
+        (
+            "rmdir big; unlink big; true",
+            "rmdir: failed to remove 'big': Directory not empty\nunlink: cannot unlink 'big': Is a directory\n",
+        ),
+        ("du -x big | wc -l", "1\n"),
+    ] {
+        assert_eq!(overlay.rehearse(command).output(), output, "{command}");
+    }
+    for command in ["mv m/a m/b", "find . -xdev", "du -sxh", "ln big/1 one"] {
+        assert_eq!(overlay.rehearse(command).need(), "other", "{command}");
     }
     assert_eq!(
         overlay.output_of("ls big | wc -l; cat file m/a/inner/f; ls"),

@@ -48,7 +48,7 @@ fn support_names_the_view_or_why_there_is_none() {
         ("copy", "true", Some("copy"), Some("HH_TOOLS_VIEW is copy")),
         ("copy", many, None, Some("more than 5000 entries")),
         ("copy", "truncate -s 65M big", None, Some("64 MiB")),
-        ("none", "true", None, Some("HH_TOOLS_VIEW is none")),
+        ("none", "true", None, Some("HH_TOOLS_VIEW is none; unset it")),
         ("other", "true", None, Some("set it to overlay, copy or none")),
         ("", "rmdir $PWD", None, Some("cannot start in")),
     ] {

@@ -1,8 +1,11 @@
 //! Rehearsal in the executor, in both private views.
 
 mod changes;
-mod confinement;
+pub mod confinement;
+mod differential;
 mod engines;
 mod lifecycle;
 mod needs;
-mod stage;
+pub mod stage;
+mod tasks;
+mod whole_system;

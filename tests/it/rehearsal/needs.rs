@@ -17,16 +17,20 @@ fn a_need_is_seen_though_the_command_swallows_the_refusal() {
         let mut stage = Stage::new(view, SETUP);
         let job =
             stage.output_of("flock a sleep 600 >/dev/null 2>&1 & while flock -n a true; do :; done; echo $!");
+        for command in [
+            "echo x >>$OUT/f",
+            "echo x >out",
+            "mkdir -p $OUT/x/y",
+            "rm $OUT/f",
+            "mv a $OUT",
+            "mv $OUT/f .",
+            "touch -c $OUT/f",
+            "python3 -c \"import os; os.fchmod(os.open('out', 0), 0o600)\"",
+        ] {
+            let rehearsed = stage.rehearse(&format!("({command}) 2>/dev/null || true"));
+            assert_eq!(rehearsed.need(), if view == "copy" { "file" } else { "" }, "{rehearsed:?}");
+        }
         for (command, need) in [
-            ("echo x >>$OUT/f", "file"),
-            ("echo x >out", "file"),
-            ("mkdir -p $OUT/x/y", "file"),
-            ("rm $OUT/f", "file"),
-            ("mv a $OUT", "file"),
-            ("mv $OUT/f .", "file"),
-            ("ln $OUT/f f", "file"),
-            ("touch -c $OUT/f", "file"),
-            ("python3 -c \"import os; os.fchmod(os.open('out', 0), 0o600)\"", "file"),
             ("echo x >p", "file"),
             ("cat p", "file"),
             ("flock -n a true", "file"),
@@ -56,7 +60,11 @@ fn a_need_is_seen_though_the_command_swallows_the_refusal() {
 
         let path = stage.out.path().join("f");
         let write = json!({"name": "write_file", "arguments": {"path": "out", "content": ""}});
-        assert_eq!(stage.rehearse_with(write).result["outside"], json!({"need": "file", "path": path}));
+        let written = stage.rehearse_with(write);
+        match view {
+            "copy" => assert_eq!(written.result["outside"], json!({"need": "file", "path": path})),
+            _ => assert_eq!(written.changes(), format!("~{}", path.display())),
+        }
         assert_eq!(stage.output_of("cat $OUT/f h; ls $OUT"), "out\nh\nf\nmodule.py\n");
     }
 }
@@ -86,10 +94,28 @@ fn chores_and_calls_that_would_fail_anyway_give_what_the_real_run_gives() {
 }
 
 #[test]
-fn an_overlay_cannot_rename_a_real_directory_but_for_mv() {
-    let rename = "python3 -c 'import os; os.rename(\"d\", \"e\")' || true";
-    assert_eq!(Stage::new("overlay", SETUP).rehearse(rename).need(), "other");
-    assert_eq!(Stage::new("copy", SETUP).rehearse(rename).changes(), "-d +e -d/f +e/f");
+fn a_rename_succeeds_or_fails_as_it_would_for_real() {
+    let script = "python3 -c 'import os, sys; os.rename(*sys.argv[1:])'";
+    let setup = format!(
+        "{SETUP}; mkdir empty full d/sub $OUT/full; : >full/x; : >$OUT/full/x; ln -s f d/l; chmod 750 d"
+    );
+    for (names, views) in [
+        (
+            &["d e", "d/ e/", "d empty", "d full", "d a", "d d/sub/in", "d d", "d no/e", "d/. e"][..],
+            &VIEWS[..],
+        ),
+        (&["d $OUT/e", "a $OUT/f", "a $OUT/new/", "a $OUT/full", "d $OUT/full", "out $OUT/l"], &["overlay"]),
+    ] {
+        for (names, view) in names.iter().flat_map(|names| views.iter().map(move |view| (names, view))) {
+            let command =
+                format!("{script} {names} 2>&1 | tail -1; find . $OUT -printf '%p %y %m %l\\n' | sort");
+            let command = if *view == "copy" { command.replace("$OUT", "") } else { command };
+            let mut stage = Stage::new(view, &setup);
+            assert_eq!(stage.rehearse(&command).output(), stage.output_of(&command), "{view}: {names}");
+        }
+    }
+    let mut stage = Stage::new("overlay", SETUP);
+    assert_eq!(stage.rehearse("cd d; mv ../d ../e; : >new").need(), "other");
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub const VIEWS: [&str; 2] = ["overlay", "copy"];
 /// A local executor, whose directory is below the temporary one.
 pub struct Stage {
     executor: Executor,
-    /// `$OUT` in commands: a directory that no view covers.
+    /// `$OUT` in commands: a directory that a copy does not cover.
     pub out: TempDir,
 }
 
@@ -103,4 +103,9 @@ pub fn spell(changes: &Value) -> String {
         format!("{sign}{}", change["path"].as_str().unwrap())
     });
     spelled.collect::<Vec<_>>().join(" ")
+}
+
+/// Makes a Debian package, for real, as the file `path`.
+pub fn build_package(executor: &mut Executor, path: &str) {
+    executor.output_of(&format!("sh -s {path} <<'END'\n{}END", include_str!("package.sh")));
 }

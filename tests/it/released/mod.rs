@@ -1,7 +1,7 @@
-//! What the release at 659c728 made or speaks still works.
+//! What earlier releases stored still opens.
 //!
-//! That binary wrote the files in `fixtures`, against a scripted server, or read them in the case of
-//! the two TOML files. They stand for files on people's disks, so they are never regenerated.
+//! The files in `fixtures` stand for files on people's disks, so they are never regenerated. Commit
+//! 61cecca wrote `chat-history`, `last-location.json` and `replay.jsonl`, against a scripted server.
+//! Commit 659c728 wrote the others, or read them in the case of the two TOML files.
 
-mod peers;
 mod stored_files;

@@ -1,4 +1,4 @@
-//! The files that the release left on the host.
+//! The files that releases left on the host.
 
 use std::fs;
 use std::process::Output;
@@ -8,10 +8,16 @@ use serde_json::{Value, json};
 use crate::support::model_server::{ModelServer, Step};
 use crate::support::rig;
 use crate::support::run::{Place, Run};
+use crate::view::pty::Pty;
 
 const FOLLOW_UP: &str = include_str!("fixtures/last-task.json");
-/// Of the sandbox behind `--via env`.
+/// The last task ran in `docs`, and the last that changed a file in `app`.
+const LOCATION: &str = include_str!("fixtures/last-location.json");
+/// Of both, for the sandbox behind `--via env`.
 const FOLLOW_UP_NAME: &str = "c9f8176de87bc5fd.json";
+const CHAT_HISTORY: &str = include_str!("fixtures/chat-history");
+/// A model, the two replies of one task, and each kind of refusal.
+const REPLAY: &str = include_str!("fixtures/replay.jsonl");
 const TRANSCRIPT: &str = include_str!("fixtures/transcript.jsonl");
 const RESULTS: &str = include_str!("fixtures/results.jsonl");
 const SUITE: &str = include_str!("fixtures/suite.toml");
@@ -21,20 +27,70 @@ fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
+fn store(place: &Place, directory: &str, name: &str, content: &str) {
+    let directory = place.state().join("hh-tools").join(directory);
+    fs::create_dir_all(&directory).unwrap();
+    fs::write(directory.join(name), content).unwrap();
+}
+
+/// `--continue`, in the sandbox that the fixtures are about.
+fn follow_up(place: &Place, steps: [Step; 2]) -> Run {
+    // The executor installs itself under TMPDIR.
+    let run = Run::new(steps).at(place).env("TMPDIR", place.state().to_str().unwrap());
+    run.without("--engine").flags(&["--via", "env", "--continue"])
+}
+
 #[test]
 fn a_follow_up_sees_all_of_the_last_task() {
     let place = Place::fresh();
-    let records = place.state().join("hh-tools/last-task");
-    fs::create_dir_all(&records).unwrap();
-    fs::write(records.join(FOLLOW_UP_NAME), FOLLOW_UP).unwrap();
-    // The executor installs itself under TMPDIR.
-    let run = Run::new([Step::shell("echo aGkK | base64 -d"), Step::text("DONE: hi")]).at(&place);
-    let run = run.env("TMPDIR", place.state().to_str().unwrap()).without("--engine");
-    let ran = run.flags(&["--via", "env", "--continue"]).task("now decode that");
+    store(&place, "last-task", FOLLOW_UP_NAME, FOLLOW_UP);
+    let steps = [Step::shell("echo aGkK | base64 -d"), Step::text("DONE: hi")];
+    let ran = follow_up(&place, steps).task("now decode that");
     let prompt = ran.requests[0].to_string();
     for part in ["encode a greeting", "echo hi | base64", "it is encoded", "aGkK"] {
         assert!(prompt.contains(part), "{part}: {prompt}");
     }
+}
+
+#[test]
+fn the_last_location_leads_history_and_a_follow_up_to_their_directories() {
+    let place = Place::fresh();
+    place.write("app/keep", "");
+    place.write("docs/keep", "");
+    store(&place, "last-location", FOLLOW_UP_NAME, LOCATION);
+    let history =
+        place.hh_tools().env("TMPDIR", place.state()).args(["history", "--via", "env"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&history.stderr).contains("ran in app"), "{history:?}");
+    follow_up(&place, [Step::shell("touch next"), Step::text("DONE: fine")]).task("go on");
+    assert!(place.has("docs/next"));
+}
+
+#[test]
+fn a_chat_brings_back_the_lines_of_its_history() {
+    let run = Run::new([]).subcommand("chat").without("--events").env("NO_COLOR", "1");
+    store(&run.place, "chat", "history", CHAT_HISTORY);
+    let mut pty = Pty::start(&run.command_without_task());
+    pty.wait_for("› ");
+    pty.press("\x1b[A\x1b[A; echo ad''ded\r");
+    pty.wait_for("added");
+    assert_eq!(run.place.read("log"), "café\n");
+}
+
+#[test]
+fn a_replay_file_answers_in_the_servers_place() {
+    // A key is a digest of the prompt, which a later build may word differently.
+    let task = "make a file";
+    let run = Run::new([Step::shell("echo hi > made"), Step::text("DONE: other words")]);
+    let place = run.flags(&["--replay", "../tape"]).task(task).place;
+    fs::remove_file(place.dir().join("made")).unwrap();
+    let mut tape = REPLAY.to_owned();
+    for (old, new) in json_lines(REPLAY).iter().zip(json_lines(&place.read("../tape"))).skip(1) {
+        tape = tape.replace(old["key"].as_str().unwrap(), new["key"].as_str().unwrap());
+    }
+
+    let ran = Run::new([]).at(&place).file("../tape", &tape).flags(&["--replay", "../tape"]).task(task);
+    assert_eq!((ran.summary(), ran.read("made").as_str()), ("made it", "hi\n"));
+    assert_eq!((ran.server.received().len(), ran.read("../tape")), (0, tape));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::support::model_server::Step;
 
 const VIA: [&str; 4] = ["--via", "fake", "--command-timeout", "1"];
 const ALL_FEATURES: &str =
-    r#""cancel","stream","kill_jobs","show","workspace","history","rehearse","query","max_text""#;
+    r#""cancel","stream","kill_jobs","show","workspace","history","rehearse","query","max_text","record""#;
 
 /// An executor that does `behaviour` for `run_shell`, and refuses everything else.
 fn host_with_executor(features: &str, behaviour: &str) -> Host {
@@ -26,6 +26,7 @@ fn host_with_executor(features: &str, behaviour: &str) -> Host {
             id=${line#*:}; id=${id%%,*}
             case $line in
             '{"id":'*'"run_shell"'*) echo run_shell >>"$SCRATCH/calls"; BEHAVIOUR ;;
+            *'"end_action"'*) echo '{"id":'$id',"ok":true,"result":{"action":[],"task":[],"task_total":0,"partial":false},"text":"-"}' ;;
             '{"id":'*) echo '{"id":'$id',"ok":false,"error":{"code":"novel","message":"no"},"text":"[error: no]"}' ;;
             esac
         done"#;
@@ -97,11 +98,10 @@ fn a_reply_text_is_cleaned_and_cut() {
 }
 
 #[test]
-fn an_old_executor_is_used_when_it_cannot_be_replaced() {
+fn an_old_executor_that_cannot_be_replaced_runs_nothing() {
     let host = host_with_executor("", "reply; echo");
-    let ended = host.run(&VIA, "date");
-    assert_eq!(ended.output(), "fine");
-    assert_says(&ended.texts("notice"), &["without cancel", "offers no shell"]);
+    assert_says(host.run(&VIA, "date").error(), &["cannot install", "offers no shell"]);
+    assert!(!host.path("calls").exists());
 }
 
 #[test]
@@ -126,14 +126,12 @@ fn the_host_reads_while_it_writes() {
 
 #[test]
 fn ctrl_c_ends_a_task_whose_executor_ignores_it() {
-    for features in [ALL_FEATURES, ""] {
-        let host = host_with_executor(features, "linger; event output ready; wait");
-        let mut task = host.start(&["--via", "fake"], [Step::shell("date")]);
-        task.wait_for_output();
-        killpg(Pid::from_raw(task.child.id() as i32), Signal::SIGINT).unwrap();
-        assert_eq!(task.finish().code, Some(130));
-        assert_gone(&host.read("pids"));
-    }
+    let host = host_with_executor(ALL_FEATURES, "linger; event output ready; wait");
+    let mut task = host.start(&["--via", "fake"], [Step::shell("date")]);
+    task.wait_for_output();
+    killpg(Pid::from_raw(task.child.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(task.finish().code, Some(130));
+    assert_gone(&host.read("pids"));
 }
 
 #[test]

@@ -57,6 +57,13 @@ impl Executor {
         Self::spawn(command, TempDir::new().unwrap()).greeted()
     }
 
+    /// `command` leads to an executor once it has been sent `opening`.
+    pub fn after(command: Command, opening: &str) -> Self {
+        let mut executor = Self::spawn(command, TempDir::new().unwrap());
+        executor.send_bytes(opening.as_bytes());
+        executor.greeted()
+    }
+
     fn spawn(mut command: Command, scratch: TempDir) -> Self {
         let mut child =
             command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -4,6 +4,8 @@ pub mod container;
 pub mod executor;
 pub mod model_server;
 pub mod run;
+pub mod sandbox;
+pub mod walker;
 
 use std::process::Command;
 

@@ -87,6 +87,7 @@ pub fn play(task: &str, flags: &str, replies: &[&str]) -> String {
                     answer => Err((answer == "why").then(|| "not like that".to_owned())),
                 })
             }
+            Next::Undo => Entry::Undone(false),
             Next::Tell(remark) => Entry::Told(remark),
             Next::Stop { outcome, .. } => {
                 assert_eq!(replies.next(), None, "a reply is left over");

@@ -1,51 +1,36 @@
-//! The seccomp filter, which stops the calls in [`table`] for the observer.
-//!
-//! It is assembled here because the `seccompiler` crate has no action for user notification.
+//! The seccomp filter, which stops for the observer each call that could reach beyond the view.
 
 use std::io;
 use std::os::fd::OwnedFd;
 
-use libc::{
-    BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, SECCOMP_RET_ALLOW,
-    SECCOMP_RET_ERRNO, SECCOMP_RET_USER_NOTIF, sock_filter,
-};
+use libc::{BPF_ALU, BPF_AND, BPF_JEQ, BPF_JSET, BPF_RET, SECCOMP_RET_ERRNO, sock_filter};
 
-use super::syscall::{Follow, SET_OWNER, Syscall};
-use super::table::{self, ARCHITECTURE, NEWEST_KNOWN};
+use crate::executor::seccomp::bpf::{self, ALLOW, NOTIFY, jump, low, statement};
+use crate::executor::seccomp::syscall::{Follow, PathArgument, SET_OWNER, Syscall};
 use crate::executor::sys;
 use crate::protocol::rehearsal::View;
 
-/// Offsets in `struct seccomp_data`.
-const NUMBER: u32 = 0;
-const ARCH: u32 = 4;
-const ARGUMENTS: u32 = 16;
-
-const ALLOW: sock_filter = statement(BPF_RET, SECCOMP_RET_ALLOW);
-const NOTIFY: sock_filter = statement(BPF_RET, SECCOMP_RET_USER_NOTIF);
+/// For a call that would get past the filter. Programs do without it, as they must on older kernels.
 const MISSING: sock_filter = statement(BPF_RET, SECCOMP_RET_ERRNO | libc::ENOSYS as u32);
 
 /// Returns the listener.
-pub fn install(view: View) -> io::Result<OwnedFd> {
-    let mut program = vec![load(ARCH), jump(BPF_JEQ, ARCHITECTURE, 1, 0), NOTIFY];
-    // A call from a later kernel could change anything. Programs fall back on older ones.
-    program.extend([load(NUMBER), jump(BPF_JGT, NEWEST_KNOWN, 0, 1), MISSING]);
-    for number in 0..=NEWEST_KNOWN {
-        let body = table::describe(number.into()).map_or_else(Vec::new, |call| decide(call, view));
-        if !body.is_empty() {
-            program.push(jump(BPF_JEQ, number, 0, body.len() as u8));
-            program.extend(body);
-        }
-    }
-    program.push(ALLOW);
-    sys::install_filter(&mut program)
+pub fn install(view: View, hides_real_fifos: bool) -> io::Result<OwnedFd> {
+    sys::install_filter(&bpf::program(MISSING, |call| decide(call, view, hides_real_fifos)))
         .map_err(|error| io::Error::other(format!("seccomp's user notification is refused: {error}")))
 }
 
 /// A stop costs microseconds, so the frequent harmless cases are told apart here already.
-fn decide(call: Syscall, view: View) -> Vec<sock_filter> {
+fn decide(call: Syscall, view: View, hides_real_fifos: bool) -> Vec<sock_filter> {
     let unless = |argument, flags| vec![low(argument), jump(BPF_JSET, flags as u32, 0, 1), ALLOW, NOTIFY];
     match (call, view) {
-        (Syscall::Missing, _) => vec![MISSING],
+        (Syscall::OpenHow(_) | Syscall::IoUring | Syscall::Keyring, _) => vec![MISSING],
+        (Syscall::Open { name: PathArgument { descriptor: Some(directory), .. }, flags: Some(flags) }, _)
+            if hides_real_fifos =>
+        {
+            unless_walking(directory, flags)
+        }
+        // Its file has been judged when it was opened.
+        (Syscall::Resize, _) => Vec::new(),
         (Syscall::Access { mode, .. }, View::Overlay) => {
             vec![low(mode), jump(BPF_JSET, libc::W_OK as u32, 1, 0), ALLOW, NOTIFY]
         }
@@ -75,20 +60,17 @@ fn decide(call: Syscall, view: View) -> Vec<sock_filter> {
     }
 }
 
-/// The low half of an argument, on a little-endian machine.
-fn low(argument: usize) -> sock_filter {
-    load(ARGUMENTS + 8 * argument as u32)
-}
-
-fn load(offset: u32) -> sock_filter {
-    statement(BPF_LD | BPF_ABS, offset)
-}
-
-const fn statement(code: u32, k: u32) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: 0, k }
-}
-
-/// Skips that many instructions.
-fn jump(test: u32, k: u32, if_true: u8, if_false: u8) -> sock_filter {
-    sock_filter { code: (BPF_JMP | test) as u16, jt: if_true, jf: if_false, k }
+/// `grep -r`, `find` and `tar` read each entry from its directory's descriptor, and follow no link. A file
+/// in /proc or /dev, which only the observer can show truly, is asked for by its path.
+fn unless_walking(directory: usize, flags: usize) -> Vec<sock_filter> {
+    let changing = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
+    vec![
+        low(directory),
+        jump(BPF_JEQ, libc::AT_FDCWD as u32, 4, 0),
+        low(flags),
+        jump(BPF_JSET, changing as u32, 2, 0),
+        jump(BPF_JSET, libc::O_NOFOLLOW as u32, 0, 1),
+        ALLOW,
+        NOTIFY,
+    ]
 }

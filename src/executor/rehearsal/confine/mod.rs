@@ -1,9 +1,8 @@
 //! What a worker does to itself before it runs anything. None of it can be undone.
 
 mod filter;
+mod kernel;
 mod rules;
-pub mod syscall;
-pub mod table;
 
 use std::env;
 use std::ffi::OsString;
@@ -16,7 +15,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabiliti
 use serde::{Deserialize, Serialize};
 
 pub use self::filter::install as install_filter;
-pub use self::rules::{HARMLESS_DEVICES, check};
+pub use self::kernel::{check, landlock_allows_moves, landlock_stops_truncation};
+pub use self::rules::HARMLESS_DEVICES;
 use crate::protocol::rehearsal::View;
 
 /// Those that only concern files, and so reach no further than the view.
@@ -33,6 +33,7 @@ pub struct Confinement {
     pub view: View,
     pub directory: OsString,
     pub writable: Vec<OsString>,
+    pub hides_real_fifos: bool,
 }
 
 /// Everything but the seccomp filter. The process must have one thread.

@@ -13,27 +13,15 @@ use landlock::{
 pub const HARMLESS_DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
-/// Used as far as the kernel has it.
+/// Used as far as the kernel has it. The observer makes up for what is missing.
 const NEWEST: ABI = ABI::V6;
-
-/// Why this kernel cannot confine a view.
-pub fn check() -> Result<(), String> {
-    if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
-        return Err("rehearsal knows the system calls of x86-64 and AArch64 only".to_owned());
-    }
-    essentials().map(drop).map_err(|_| "the kernel offers no Landlock, or one from before Linux 6.2".into())
-}
-
-/// Only the third version stops `truncate`.
-fn essentials() -> Result<Ruleset, RulesetError> {
-    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    strict.handle_access(AccessFs::from_write(ABI::V3))
-}
 
 pub fn restrict(writable: &[OsString]) -> Result<(), RulesetError> {
     let handled = AccessFs::from_write(NEWEST) | AccessFs::ReadFile;
     let devices = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev;
-    essentials()?
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_write(ABI::V1))?
         .set_compatibility(CompatLevel::BestEffort)
         .handle_access(handled)?
         .handle_access(AccessNet::from_all(NEWEST))?

@@ -17,11 +17,13 @@ use rustix::process::{getegid, geteuid, getgroups};
 use rustix::thread::CapabilitySet;
 
 use super::context::{Context, really_has};
-use super::notification::{Judged, Notification, Verdict};
 use super::reads;
 use super::resolve::{self, Target};
+use super::verdict::{Judged, Verdict};
 use super::writes::{self, Effect};
-use crate::executor::rehearsal::confine::syscall::{Attribute, PathArgument, Precision};
+use crate::executor::rehearsal::view::Part;
+use crate::executor::seccomp::notification::Notification;
+use crate::executor::seccomp::syscall::{Attribute, PathArgument, Precision};
 use crate::protocol::rehearsal::Need;
 
 /// The kernel's own limit.
@@ -31,6 +33,12 @@ pub fn set(context: &mut Context, name: PathArgument, attribute: Attribute) -> J
     let target = resolve::target(context, name)?;
     if let Target::Named(place) = &target {
         reads::check_copy(context, place)?;
+        // The descriptor would stay on the real file.
+        if context.view.parts.at(&place.real) == Some(Part::Borrowed)
+            && context.call.path(name)?.path.is_empty()
+        {
+            return Ok(Verdict::need_file(&place.real));
+        }
         let effect = if matches!(attribute, Attribute::Times(..)) { Effect::Touch } else { Effect::Describe };
         writes::admit(context, place, effect)?;
     }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Pid, getpid};
 use rustix::thread::{CapabilitySet, capabilities};
 
-use super::notification::Notification;
 use crate::executor::processes::Process;
 use crate::executor::rehearsal::ledger::Ledger;
 use crate::executor::rehearsal::view::PrivateView;
+use crate::executor::seccomp::notification::Notification;
 
 pub struct Context<'a> {
     pub call: &'a Notification<'a>,

@@ -6,13 +6,15 @@ use rustix::process::{Pid, getegid, geteuid};
 use rustix::thread::CapabilitySet;
 
 use super::context::Context;
-use super::notification::{Judged, Notification, Verdict};
+use super::verdict::{Judged, Verdict};
 use super::writes::Effect;
-use super::{attributes, network, processes, reads, writes};
-use crate::executor::rehearsal::confine::syscall::Syscall;
-use crate::executor::rehearsal::confine::table::{self, ARCHITECTURE};
+use super::{
+    attributes, names, network, old_landlock, old_overlay, one_file_system, processes, reads, writes,
+};
 use crate::executor::rehearsal::ledger::Ledger;
 use crate::executor::rehearsal::view::PrivateView;
+use crate::executor::seccomp::notification::Notification;
+use crate::executor::seccomp::syscall::Syscall;
 use crate::protocol::rehearsal::Need;
 
 /// Observes one call of a tool.
@@ -22,11 +24,14 @@ pub struct Observer<'a> {
     worker: Pid,
     is_shell: bool,
     has_started_a_command: bool,
+    /// Before Linux 5.19 a signal can take a caller away from a change that the keeper has made for it. It
+    /// then takes the change for failed, or asks for it again.
+    has_misled_a_caller: bool,
 }
 
 impl<'a> Observer<'a> {
     pub fn new(view: &'a mut PrivateView, ledger: &'a mut Ledger, worker: Pid, is_shell: bool) -> Self {
-        Self { view, ledger, worker, is_shell, has_started_a_command: false }
+        Self { view, ledger, worker, is_shell, has_started_a_command: false, has_misled_a_caller: false }
     }
 
     pub fn has_started_a_command(&self) -> bool {
@@ -38,10 +43,7 @@ impl<'a> Observer<'a> {
     }
 
     pub fn judge(&mut self, call: &Notification) -> Verdict {
-        let Some(syscall) = table::describe(call.number()).filter(|_| call.architecture() == ARCHITECTURE)
-        else {
-            return Verdict::need(Need::Other);
-        };
+        let Some(syscall) = call.syscall() else { return Verdict::need(Need::Other) };
         if call.pid() != self.worker.as_raw_pid() {
             self.has_started_a_command = true;
         } else if let (true, Syscall::Open { flags: Some(flags), .. }) = (self.is_shell, syscall) {
@@ -50,19 +52,39 @@ impl<'a> Observer<'a> {
             return if call.int(flags) & libc::O_CREAT != 0 { Errno::ROFS.into() } else { Verdict::Allow };
         }
         let mut context = Context { call, view: self.view, ledger: self.ledger, worker: self.worker };
-        dispatch(&mut context, syscall).unwrap_or_else(|early| early)
+        if self.has_misled_a_caller {
+            return Verdict::need(Need::Other);
+        }
+        let mut verdict = dispatch(&mut context, syscall).unwrap_or_else(|early| early);
+        for allow in [old_overlay::allow, old_landlock::allow] {
+            if matches!(verdict, Verdict::Allow) {
+                verdict = allow(&context, syscall).unwrap_or_else(|early| early);
+            }
+        }
+        let is_made_once = matches!(
+            syscall,
+            Syscall::Create(_) | Syscall::Remove(_) | Syscall::Rename { .. } | Syscall::Link { .. }
+        );
+        self.has_misled_a_caller =
+            is_made_once && matches!(verdict, Verdict::Return(_)) && !call.is_pending();
+        verdict
     }
 }
 
 fn dispatch(context: &mut Context, syscall: Syscall) -> Judged {
     let call = context.call;
     match syscall {
-        Syscall::Stat(name) | Syscall::Enter(name) => reads::place(context, name).map(|_| Verdict::Allow),
+        Syscall::Stat(name) => reads::stat(context, name),
+        Syscall::Enter(name) => reads::place(context, name).map(|_| Verdict::Allow),
         Syscall::Access { name, mode } => reads::test_access(context, name, mode),
         Syscall::ReadLink { name, buffer } => reads::read_link(context, name, buffer),
         Syscall::StatFs(name) => reads::stat_file_system(context, name),
         Syscall::Lock(name) => reads::lock(context, name),
-        Syscall::Execute(name) => reads::execute(context, name),
+        Syscall::Execute(name) => {
+            context.view.settle();
+            one_file_system::check(context, name)?;
+            reads::execute(context, name)
+        }
 
         Syscall::Open { name, flags } => writes::open(context, name, flags),
         Syscall::Create(name) => writes::change(context, name, Effect::Create),
@@ -72,12 +94,12 @@ fn dispatch(context: &mut Context, syscall: Syscall) -> Judged {
             }
             _ => writes::change(context, name, Effect::Create),
         },
-        Syscall::Remove(name) => writes::change(context, name, Effect::Remove),
+        Syscall::Remove(name) => names::remove(context, name),
         Syscall::Truncate(name) => {
             writes::change(context, name, Effect::Write { creates: false, truncates: false })
         }
-        Syscall::Rename { from, to, flags } => writes::rename(context, from, to, flags),
-        Syscall::Link { from, to } => writes::link(context, from, to),
+        Syscall::Rename { from, to, flags } => names::rename(context, from, to, flags),
+        Syscall::Link { from, to } => names::link(context, from, to),
         Syscall::Allocate => writes::reserve(context, call.argument(3)).map(|()| Verdict::Allow),
         Syscall::Set(name, attribute) => attributes::set(context, name, attribute),
         Syscall::Ioctl => Ok(ioctl(call.int(1) as u32)),
@@ -103,7 +125,13 @@ fn dispatch(context: &mut Context, syscall: Syscall) -> Judged {
             Ok(processes::set_ids(call, ids, getegid().as_raw(), CapabilitySet::SETGID))
         }
         Syscall::SetGroups => Ok(processes::privileged(CapabilitySet::SETGID)),
-        Syscall::Administer | Syscall::Missing => Ok(Verdict::need(Need::Other)),
+        Syscall::Resize => Ok(Verdict::Allow),
+        Syscall::Administer
+        | Syscall::ChangeRoot
+        | Syscall::Mount
+        | Syscall::OpenHow(_)
+        | Syscall::IoUring
+        | Syscall::Keyring => Ok(Verdict::need(Need::Other)),
     }
 }
 

@@ -8,12 +8,16 @@
 mod attributes;
 mod context;
 mod dispatch;
+mod names;
 mod network;
-mod notification;
+mod old_landlock;
+mod old_overlay;
+mod one_file_system;
 mod processes;
 mod reads;
 mod resolve;
+mod verdict;
 mod writes;
 
 pub use self::dispatch::Observer;
-pub use self::notification::{Notification, Verdict};
+pub use self::verdict::Verdict;

@@ -15,8 +15,9 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use rustix::thread::CapabilitySet;
 
 use super::context::{Context, really_has};
-use super::notification::{Judged, Notification, Verdict};
 use super::resolve::{self, Target};
+use super::verdict::{Judged, Verdict};
+use crate::executor::seccomp::notification::Notification;
 use crate::protocol::rehearsal::Need;
 
 const TYPE_BITS: i32 = 0xf;
@@ -74,7 +75,7 @@ pub fn send_to(context: &Context) -> Judged {
 pub fn send_message(context: &Context, flags: usize) -> Judged {
     let call = context.call;
     let [address, length, buffers] = call.words(call.argument(1))?;
-    send(context, call.int(flags), (address, length as i32), || call.words(buffers).map(|[first]| first))
+    send(context, call.int(flags), (address, length as i32), || Ok(call.words::<1>(buffers)?[0]))
 }
 
 fn send(context: &Context, flags: i32, to: (u64, i32), data: impl Fn() -> Judged<u64>) -> Judged {

@@ -7,9 +7,10 @@ use rustix::process::{Pid, test_kill_process};
 use rustix::thread::CapabilitySet;
 
 use super::context::{Context, is_inside, really_has};
-use super::notification::{Judged, Notification, Verdict};
+use super::verdict::{Judged, Verdict};
 use crate::executor::processes;
-use crate::executor::rehearsal::confine::syscall::SET_OWNER;
+use crate::executor::seccomp::notification::Notification;
+use crate::executor::seccomp::syscall::SET_OWNER;
 use crate::protocol::rehearsal::Need;
 
 /// `target` is as for `kill`: a process, the caller's group, everyone, or a group.

@@ -2,9 +2,10 @@
 
 use std::ffi::CString;
 use std::fs::{self, File};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, FileType, access, lstat};
 use rustix::io::Errno;
@@ -12,11 +13,11 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::no_new_privs;
 
 use super::context::{Context, is_inside, process_file};
-use super::notification::{Judged, Verdict};
 use super::resolve::{self, Target};
+use super::verdict::{Judged, Verdict};
 use crate::executor::rehearsal::confine::HARMLESS_DEVICES;
-use crate::executor::rehearsal::confine::syscall::PathArgument;
-use crate::executor::rehearsal::view::{ResolvedPath, forbids_execution};
+use crate::executor::rehearsal::view::{Part, ResolvedPath, forbids_execution};
+use crate::executor::seccomp::syscall::PathArgument;
 use crate::executor::sys;
 use crate::protocol::rehearsal::Need;
 
@@ -46,7 +47,7 @@ pub fn check_copy(context: &Context, place: &ResolvedPath) -> Judged<()> {
     } else {
         let is_lacking =
             |real: &Path| !ledger.has(real) && view.lstat(&view.seen(real)).is_err() && lstat(real).is_ok();
-        !place.real.starts_with(&view.workdir) && place.real.ancestors().any(is_lacking)
+        !place.real.starts_with(&view.project) && place.real.ancestors().any(is_lacking)
     };
     if is_untrue { Err(Verdict::need_file(&place.real)) } else { Ok(()) }
 }
@@ -62,7 +63,7 @@ pub fn open(context: &Context, place: &ResolvedPath, flags: i32) -> Judged<()> {
         Err(_) | Ok(FileType::RegularFile | FileType::Symlink | FileType::Socket) => false,
         Ok(FileType::Directory) if view.scratch().is_none() || !is_read => false,
         Ok(FileType::Directory) if place.seen == place.real => ledger.has_entry_of(&place.real),
-        Ok(FileType::Directory) => !place.real.starts_with(&view.workdir),
+        Ok(FileType::Directory) => !place.real.starts_with(&view.project),
         Ok(_) if HARMLESS_DEVICES.iter().any(|device| place.seen == Path::new(device)) => {
             return Err(Verdict::Allow);
         }
@@ -88,6 +89,26 @@ fn open_process_file(context: &Context, pid: i32, file: &Path, path: &Path, flag
     } else {
         Ok(())
     }
+}
+
+/// `userdel` compares each process's root with its own, to find those that are in the sandbox.
+pub fn stat(context: &Context, name: PathArgument) -> Judged {
+    let call = context.call;
+    let refusal = match place(context, name) {
+        Err(refusal @ Verdict::Outside(_)) if call.number() != libc::SYS_statx => refusal,
+        placed => return placed.map(|_| Verdict::Allow),
+    };
+    let link = PathBuf::from(call.path(name)?.path);
+    let identity = |path: &Path| fs::metadata(path).map(|found| (found.dev(), found.ino()));
+    let root = Path::new("/");
+    if process_file(&link).is_none_or(|(_, file)| file != Path::new("root"))
+        || identity(&link)? != identity(root)?
+    {
+        return Err(refusal);
+    }
+    let buffer = call.argument(name.path.unwrap_or_default() + 1);
+    call.write(buffer, &sys::stat_bytes(context.view.pin(root)?.as_fd())?)?;
+    Ok(Verdict::Return(0))
 }
 
 /// `ss -p` and `ls -l /proc/PID` read the links of other processes, which Landlock closes.
@@ -141,9 +162,11 @@ pub fn test_access(context: &Context, name: PathArgument, mode: usize) -> Judged
         check_execution(context, &place)?;
     }
     // `test -w` would find a read-only mount, or a copy that is the caller's own.
-    let is_foreign =
-        place.layer.as_ref().is_none_or(|layer| access(layer, Access::WRITE_OK) == Err(Errno::ROFS))
-            || (!context.view.keeps_owners && !context.ledger.has(&place.real));
+    let Context { view, ledger, .. } = context;
+    let is_foreign = place.layer.is_none()
+        || view.parts.at(&place.real) == Some(Part::Borrowed)
+        || view.is_really_read_only(&place.real)
+        || (!view.keeps_owners && !ledger.has(&place.real));
     if wanted.contains(Access::WRITE_OK) && is_foreign {
         access(&place.real, wanted)?;
         return Ok(Verdict::Return(0));
@@ -155,8 +178,11 @@ pub fn test_access(context: &Context, name: PathArgument, mode: usize) -> Judged
 fn check_execution(context: &Context, place: &ResolvedPath) -> Judged<()> {
     let is_program = |mode: u32| FileType::from_raw_mode(mode) == FileType::RegularFile && mode & 0o111 != 0;
     match &place.layer {
-        Some(layer) if context.view.lstat(&place.seen).is_ok_and(|seen| is_program(seen.st_mode)) => {
-            match (forbids_execution(layer), context.view.scratch().is_some_and(forbids_execution)) {
+        Some(_) if context.view.lstat(&place.seen).is_ok_and(|seen| is_program(seen.st_mode)) => {
+            match (
+                forbids_execution(context.view.mounts.holding(&place.real)),
+                context.view.scratch().is_some_and(forbids_execution),
+            ) {
                 (true, _) => Err(Errno::ACCESS.into()),
                 (false, true) => Err(Verdict::need(Need::Other)),
                 (false, false) => Ok(()),

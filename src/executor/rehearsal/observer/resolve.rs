@@ -12,9 +12,10 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 
 use super::context::{Context, is_inside, process_file};
-use super::notification::{Judged, Verdict};
-use crate::executor::rehearsal::confine::syscall::{Follow, PathArgument};
+use super::verdict::{Judged, Verdict};
 use crate::executor::rehearsal::view::ResolvedPath;
+use crate::executor::seccomp::notification::GivenPath;
+use crate::executor::seccomp::syscall::PathArgument;
 use crate::protocol::rehearsal::Need;
 
 /// The kernel's own limit.
@@ -27,22 +28,8 @@ pub enum Target {
 }
 
 pub fn target(context: &Context, name: PathArgument) -> Judged<Target> {
-    let call = context.call;
-    let follows = match name.follow {
-        Follow::Always => true,
-        Follow::Never => false,
-        Follow::Unless(flags) => call.int(flags) & libc::AT_SYMLINK_NOFOLLOW == 0,
-        Follow::If(flags) => call.int(flags) & libc::AT_SYMLINK_FOLLOW != 0,
-    };
-    let address = name.path.map(|path| call.argument(path)).filter(|&address| address != 0);
-    let given = address.map(|address| call.string(address)).transpose()?.unwrap_or_default();
-    let descriptor = name.descriptor.map(|at| call.int(at)).filter(|&number| number != libc::AT_FDCWD);
-    let takes_empty_path = matches!(name.follow, Follow::Unless(flags) | Follow::If(flags)
-        if call.int(flags) & libc::AT_EMPTY_PATH != 0);
-    if given.is_empty() && descriptor.is_none() && !takes_empty_path {
-        return Err(Errno::NOENT.into());
-    }
-    from(context, descriptor, Path::new(&given), follows)
+    let GivenPath { descriptor, path, follows } = context.call.path(name)?;
+    from(context, descriptor, Path::new(&path), follows)
 }
 
 /// `descriptor` is where a relative path starts, if not in the caller's directory.

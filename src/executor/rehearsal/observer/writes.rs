@@ -1,17 +1,16 @@
-//! Calls that make, change, move or remove a file.
+//! Calls that make or change a file, and what holds for every change.
 
 use std::path::Path;
 
 use rustix::fs::{Access, FileType, Stat, access, lstat};
 use rustix::io::Errno;
-use rustix::process::{getegid, geteuid};
+use rustix::process::geteuid;
 
 use super::context::{Context, is_inside, process_file};
-use super::notification::{Judged, Verdict};
 use super::reads;
-use super::resolve::{self, Target};
-use crate::executor::rehearsal::confine::syscall::{Follow, PathArgument};
-use crate::executor::rehearsal::view::ResolvedPath;
+use super::verdict::{Judged, Verdict};
+use crate::executor::rehearsal::view::{Part, ResolvedPath, has_foreign_owner};
+use crate::executor::seccomp::syscall::{Follow, PathArgument};
 use crate::protocol::rehearsal::{Need, View};
 
 /// What a call does to the path that it names.
@@ -59,51 +58,13 @@ pub fn change(context: &mut Context, name: PathArgument, effect: Effect) -> Judg
     admit(context, &place, effect).map(|()| Verdict::Allow)
 }
 
-pub fn rename(context: &mut Context, from: PathArgument, to: PathArgument, flags: Option<usize>) -> Judged {
-    let flags = flags.map_or(0, |flags| context.call.int(flags) as u32);
-    let (from, to) = (reads::place(context, from)?, reads::place(context, to)?);
-    let moved = context.view.lstat(&from.seen)?;
-    let arrival = if flags & libc::RENAME_NOREPLACE != 0 { Effect::Create } else { Effect::Replace };
-    admit(context, &to, arrival)?;
-    let copied_up = copy_up_bytes(context, &from);
-    admit(context, &from, Effect::Remove)?;
-    // An overlay moves no directory of its lower layer. `mv` then copies, to the same end.
-    let is_stuck = is_directory(&moved) && from.real.is_dir();
-    if context.view.kind != View::Overlay || (!is_stuck && from.layer == to.layer) {
-        reserve(context, copied_up)?;
-    } else if context.call.program() != "mv" {
-        return Ok(across(&from, &to));
-    }
-    context.ledger.note_new_name(context.view, &from.real, &to.real);
-    if flags & libc::RENAME_EXCHANGE != 0 {
-        context.ledger.note_new_name(context.view, &to.real, &from.real);
-    }
-    Ok(Verdict::Allow)
-}
-
-pub fn link(context: &mut Context, from: PathArgument, to: PathArgument) -> Judged {
-    let to = reads::place(context, to)?;
-    admit(context, &to, Effect::Create)?;
-    let Target::Named(from) = resolve::target(context, from)? else { return Ok(Verdict::Allow) };
-    reads::check_copy(context, &from)?;
-    admit(context, &from, Effect::Touch)?;
-    if context.view.kind == View::Overlay && from.layer != to.layer {
-        return Ok(across(&from, &to));
-    }
-    if context.ledger.has_other_links(&from.real) {
-        context.ledger.note_new_name(context.view, &from.real, &to.real);
-    }
-    Ok(Verdict::Allow)
-}
-
-/// The overlay would answer `EXDEV`, which is true only between two real file systems.
-fn across(from: &ResolvedPath, to: &ResolvedPath) -> Verdict {
-    let [from, to] = [from, to].map(|place| Some(lstat(place.layer.as_ref()?).ok()?.st_dev));
-    if from == to { Verdict::need(Need::Other) } else { Errno::XDEV.into() }
-}
-
 /// Lets a change go ahead in the view, once the ledger has what was there.
 pub fn admit(context: &mut Context, place: &ResolvedPath, effect: Effect) -> Judged<()> {
+    let is_unlinked = matches!(effect, Effect::Remove | Effect::Replace);
+    if is_unlinked && context.view.mounts.has(&place.real) {
+        check_real_access(&place.real, effect)?;
+        return Err(Errno::BUSY.into());
+    }
     let Some(layer) = &place.layer else {
         check_real_access(&place.real, effect)?;
         return Err(if is_dispensable(&place.real) {
@@ -114,19 +75,25 @@ pub fn admit(context: &mut Context, place: &ResolvedPath, effect: Effect) -> Jud
     };
     let seen = context.view.lstat(&place.seen);
     let makes_entry = check_existence(seen, effect)?;
-    let is_unlinked = matches!(effect, Effect::Remove | Effect::Replace);
-    match access(layer, Access::WRITE_OK) {
-        Err(Errno::ROFS) => return Err(Errno::ROFS.into()),
+    if context.view.is_really_read_only(&place.real) {
+        return Err(Errno::ROFS.into());
+    } else if makes_entry && !context.view.keeps_owners && place.real.parent() == Some(layer) {
         // The top of a layer can be the caller's own in the view, and someone else's for real.
-        Err(errno) if makes_entry && place.real.parent() == Some(layer) => return Err(errno.into()),
-        _ => {}
+        access(layer, Access::WRITE_OK)?;
     }
-    if !context.view.keeps_owners && involves_foreign_owner(&place.real, layer) {
+    if !context.view.keeps_owners && has_foreign_owner(&place.real, layer) {
         check_real_access(&place.real, effect)?;
         return Err(Verdict::need(Need::Other));
     }
-    if is_unlinked && context.view.has_mount_in(&place.real) {
+    // The next call has to start there. A copy has only scaffolding above its parts.
+    let is_needed = context.view.workdir.starts_with(&place.real)
+        || (context.view.kind == View::Copy && context.view.parts.within(&place.real).next().is_some());
+    if is_unlinked && is_needed {
         return Err(Verdict::need(Need::Other));
+    }
+    if is_unlinked && context.view.kind == View::Overlay {
+        let parent = place.real.parent().filter(|parent| context.ledger.has(parent));
+        context.view.unsettled.extend(parent.map(Path::to_owned));
     }
     let keeps_content = !is_unlinked && !matches!(effect, Effect::Write { truncates: true, .. });
     let copied_up = if keeps_content { copy_up_bytes(context, place) } else { 0 };
@@ -139,6 +106,9 @@ pub fn admit(context: &mut Context, place: &ResolvedPath, effect: Effect) -> Jud
     {
         return Err(Verdict::need(Need::Other));
     }
+    if !is_unlinked && context.view.parts.at(&place.real) == Some(Part::Borrowed) {
+        context.view.take_over(&place.real).map_err(Verdict::unmade)?;
+    }
     Ok(())
 }
 
@@ -148,7 +118,7 @@ pub fn reserve(context: &mut Context, bytes: u64) -> Judged<()> {
     if fits { Ok(()) } else { Err(Verdict::need(Need::Space)) }
 }
 
-fn copy_up_bytes(context: &Context, place: &ResolvedPath) -> u64 {
+pub fn copy_up_bytes(context: &Context, place: &ResolvedPath) -> u64 {
     let is_lower = context.view.kind == View::Overlay && !context.ledger.has(&place.real);
     lstat(&place.real).ok().filter(|_| is_lower).map_or(0, |real| real.st_blocks as u64 * 512)
 }
@@ -188,12 +158,6 @@ fn is_dispensable(path: &Path) -> bool {
         || process_file(path).is_some_and(|(pid, _)| is_inside(pid))
 }
 
-fn involves_foreign_owner(path: &Path, layer: &Path) -> bool {
-    let own = (geteuid().as_raw(), getegid().as_raw());
-    let mut line = path.ancestors().take_while(|&ancestor| ancestor != layer || ancestor == path);
-    line.any(|ancestor| lstat(ancestor).is_ok_and(|real| (real.st_uid, real.st_gid) != own))
-}
-
-fn is_directory(found: &Stat) -> bool {
+pub fn is_directory(found: &Stat) -> bool {
     FileType::from_raw_mode(found.st_mode) == FileType::Directory
 }

@@ -79,7 +79,7 @@ fn duplicate(from: &Path, to: &Path, found: &Metadata) -> io::Result<()> {
     }
 }
 
-fn copy_attributes(to: &Path, found: &Metadata) -> io::Result<()> {
+pub fn copy_attributes(to: &Path, found: &Metadata) -> io::Result<()> {
     // Where this is refused, the view does not claim to keep owners.
     let _ = lchown(to, Some(found.uid()), Some(found.gid()));
     if !found.is_symlink() {
@@ -91,7 +91,7 @@ fn copy_attributes(to: &Path, found: &Metadata) -> io::Result<()> {
 }
 
 /// Other people go on working while the copy is made.
-pub fn passing_over_deleted<T>(path: &Path, outcome: io::Result<T>) -> io::Result<Option<T>> {
+fn passing_over_deleted<T>(path: &Path, outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
         Ok(value) => Ok(Some(value)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -3,6 +3,7 @@
 //! A path is *real* as the sandbox has it, and *seen* as a command in the view has it. In an overlay
 //! the two are the same. In a copy, the seen path is the real one below the scratch directory.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::mem::MaybeUninit;
@@ -10,28 +11,39 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Dir, Mode, OFlags, ResolveFlags, Stat, openat2, readlinkat_raw, statat};
-use rustix::io::Result;
+use rustix::fs::{
+    Access, AtFlags, Dir, Mode, OFlags, ResolveFlags, Stat, access, openat2, readlinkat_raw, statat,
+};
+use rustix::io::{Errno, Result};
 
+use super::mounts::Mounts;
+use super::parts::Parts;
 use super::scratch::Scratch;
 use super::space::Space;
+use super::upper::UpperLayers;
 use crate::protocol::rehearsal::View;
 
 pub struct PrivateView {
     pub kind: View,
     pub workdir: PathBuf,
-    /// The real directories whose writes land in scratch space, outer ones first.
-    pub layers: Vec<PathBuf>,
-    /// Real files within a layer that the view shows read-only.
-    pub bound: Vec<PathBuf>,
+    /// The repository around the working directory, or else that. In a copy, what was copied.
+    pub project: PathBuf,
+    pub parts: Parts,
+    pub mounts: Mounts,
+    /// Whether it is harmless to open any file for reading, unobserved.
+    pub hides_real_fifos: bool,
     /// Whether files of other users have their true owners in the view.
     pub keeps_owners: bool,
     /// For a worker to enter, in this order.
     pub namespaces: Vec<OwnedFd>,
     pub space: Space,
+    /// New directories that have lost an entry since [`Self::settle`].
+    pub unsettled: BTreeSet<PathBuf>,
     /// The `/` of commands.
     pub(super) root: OwnedFd,
     pub(super) scratch: Option<Scratch>,
+    /// Only where the overlays need the keeper's help.
+    pub(super) upper_layers: Option<UpperLayers>,
 }
 
 /// Where a path leads.
@@ -61,29 +73,32 @@ impl PrivateView {
             Some(Ok(within)) => Path::new("/").join(within),
             None => seen.clone(),
         };
-        let layer = self.layers.iter().rfind(|layer| real.starts_with(layer));
-        let layer = layer.filter(|_| !self.bound.contains(&real)).cloned();
+        let layer = self.parts.layer_of(&real).map(Path::to_owned);
         ResolvedPath { seen, real, layer }
     }
 
-    /// Whether the view has a mount at or below this real path, which then cannot be moved or removed.
-    pub fn has_mount_in(&self, real: &Path) -> bool {
-        self.layers.iter().chain(&self.bound).any(|mount| mount.starts_with(real))
+    pub fn is_really_read_only(&self, real: &Path) -> bool {
+        access(self.mounts.holding(real), Access::WRITE_OK) == Err(Errno::ROFS)
     }
 
-    /// What commands need in their environment to find a copy.
+    /// What commands need in their environment to find a copy, or their repository.
     pub fn variables(&self) -> Vec<(&'static str, PathBuf)> {
+        if self.scratch.is_none() {
+            // Git looks no further up than to the end of a file system, as which it takes a part.
+            let is_parted = self.parts.layer_of(&self.workdir) != self.parts.layer_of(&self.project)
+                && self.mounts.holding(&self.workdir) == self.mounts.holding(&self.project);
+            return Vec::from_iter(is_parted.then(|| ("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".into())));
+        }
         let home = env::home_dir().and_then(|home| home.canonicalize().ok());
-        let home = home.filter(|home| home.starts_with(&self.workdir));
-        let temporary = env::temp_dir().canonicalize().ok();
-        let moved = [("HOME", home), ("TMPDIR", temporary)].into_iter().filter(|_| self.scratch.is_some());
-        moved.filter_map(|(name, real)| Some((name, self.seen(&real?)))).collect()
+        let home = home.filter(|home| home.starts_with(&self.project));
+        let moved = [("HOME", home), ("TMPDIR", env::temp_dir().canonicalize().ok())];
+        moved.into_iter().filter_map(|(name, real)| Some((name, self.seen(&real?)))).collect()
     }
 
     /// Points a tool's argument that names the working directory at the copy.
     pub fn redirect(&self, path: &mut String) {
         if let Some(scratch) = self.scratch().and_then(Path::to_str)
-            && Path::new(path).starts_with(&self.workdir)
+            && Path::new(path).starts_with(&self.project)
         {
             path.insert_str(0, scratch);
         }
@@ -121,6 +136,15 @@ impl PrivateView {
         let entries = self.open(seen, OFlags::DIRECTORY).and_then(Dir::new).into_iter().flatten().flatten();
         let names = entries.map(|entry| OsStr::from_bytes(entry.file_name().to_bytes()).to_owned());
         names.filter(|name| name != "." && name != "..").collect()
+    }
+
+    /// An overlay marks a new directory into which a real file was moved. Once that file is gone, the next
+    /// listing clears the mark, which changes the directory under the eyes of a `tar`. This lists it first.
+    pub fn settle(&mut self) {
+        for directory in std::mem::take(&mut self.unsettled) {
+            let _ =
+                self.open(&directory, OFlags::DIRECTORY).and_then(Dir::new).map(|mut entries| entries.next());
+        }
     }
 
     fn open(&self, seen: &Path, flags: OFlags) -> Result<OwnedFd> {
