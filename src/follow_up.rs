@@ -1,4 +1,4 @@
-//! Small private records of the last task in each sandbox: what it did, for `--continue`, and where.
+//! Private records for each sandbox: the conversation so far, for `--continue`, and where it was.
 
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agent::{Ending, Recap, Status};
+use crate::model::Message;
 use crate::protocol::text::cut_middle;
 use crate::sandbox::Target;
 use crate::state;
@@ -19,12 +20,16 @@ const TRIES: &str = "last-try";
 const FORMAT: u32 = 1;
 const MAX_FIELD_BYTES: usize = 4096;
 const MAX_ACTIONS: usize = 20;
-const MAX_RECORD_BYTES: u64 = 1 << 20;
+const MAX_RECORD_BYTES: u64 = 2 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Record<T> {
     format: u32,
+    /// The last task.
     recap: T,
+    /// Those before it, oldest first.
+    #[serde(default = "Vec::new")]
+    earlier: Vec<T>,
 }
 
 /// `--workdir` and `--user`, as a task was given them.
@@ -48,7 +53,7 @@ impl Location {
 }
 
 /// The error says why there is nothing to go on from.
-pub fn load(target: &Target) -> Result<Recap> {
+pub fn load(target: &Target) -> Result<Vec<Recap>> {
     let path = state::directory(DIRECTORY)?.join(file_name(target));
     let mut bytes = Vec::new();
     match File::open(&path).and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)) {
@@ -58,12 +63,12 @@ pub fn load(target: &Target) -> Result<Recap> {
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
     let damaged = || format!("{} is damaged", path.display());
-    let Record::<serde_json::Value> { format, recap } =
+    let Record::<serde_json::Value> { format, recap, earlier } =
         serde_json::from_slice(&bytes).with_context(damaged)?;
     if format != FORMAT {
         bail!("{} has format {format}, and this hh-tools reads {FORMAT}", path.display());
     }
-    serde_json::from_value(recap).with_context(damaged)
+    earlier.into_iter().chain([recap]).map(serde_json::from_value).collect::<Result<_, _>>().with_context(damaged)
 }
 
 /// None for a task that failed or was cancelled before it ran anything, so that a follow-up can be
@@ -81,11 +86,32 @@ pub fn recap(task: &str, ending: &Ending) -> Option<Recap> {
             .collect(),
         summary: brief(&ending.summary),
         last_output: brief(&ending.last_output),
+        messages: ending.exchange.iter().cloned().map(without_echo).collect(),
     })
 }
 
-pub fn save(target: &Target, recap: &Recap, ending: &Ending) -> Result<()> {
-    write(DIRECTORY, &file_name(target), &Record { format: FORMAT, recap })?;
+/// Signed reasoning holds only for the turn that it was made in.
+fn without_echo(mut message: Message) -> Message {
+    if let Message::Assistant { calls, .. } = &mut message {
+        calls.iter_mut().for_each(|call| call.echo = serde_json::Value::Null);
+    }
+    message
+}
+
+/// Bounds a conversation: the oldest tasks lose their messages, and then go.
+pub fn trim(conversation: &mut Vec<Recap>) {
+    while serde_json::to_vec(conversation).is_ok_and(|json| json.len() as u64 > MAX_RECORD_BYTES / 2) {
+        match conversation.iter_mut().find(|recap| !recap.messages.is_empty()) {
+            Some(recap) => recap.messages.clear(),
+            None => drop(conversation.remove(0)),
+        }
+    }
+}
+
+pub fn save(target: &Target, conversation: &[Recap], ending: &Ending) -> Result<()> {
+    if let Some((recap, earlier)) = conversation.split_last() {
+        write(DIRECTORY, &file_name(target), &Record { format: FORMAT, recap, earlier: earlier.iter().collect() })?;
+    }
     let here = Location::of(target);
     let has_changed = !ending.changes.is_empty() || ending.changes_partial;
     let last_change = if has_changed { here.clone() } else { locations(target).last_change };

@@ -2,6 +2,8 @@
 # Measures hh-tools in a real Podman container, after installing what that needs.
 #
 #   scripts/dev/measure.sh speed [--quick]    a chore with SmolLM2-1.7B, beside one bare model call
+#   scripts/dev/measure.sh losses 3B|1.7B [--set held-out]
+#                                             how well that model tells a loss that was asked for from one that was not
 #   scripts/dev/measure.sh bench [--quick]    the executor's speed and memory, beside a bare shell and codex-exec-server
 #   scripts/dev/measure.sh record [--quick]   the time and memory that recording costs, beside the same commands unrecorded
 #   scripts/dev/measure.sh rehearse [--quick] the time that a rehearsal costs, beside the same commands plain and under bubblewrap
@@ -21,7 +23,7 @@ source "$repo/scripts/dev/lib/baseline.sh"
 
 case ${1:-} in
 bench) tools=$(need_venv bench openai-codex-cli-bin==0.169.0) ;;
-record | rehearse | soak | speed) tools=$(need_venv soak pip) ;;
+losses | record | rehearse | soak | speed) tools=$(need_venv soak pip) ;;
 self-check) tools=$(need_venv self-check inspect-ai==0.3.298) ;;
 -h | --help) usage && exit ;;
 *) usage >&2 && exit 2 ;;
@@ -33,6 +35,12 @@ if [[ $1 == speed ]]; then
     trap stop_ollama EXIT
     start_test_ollama 1.7B
     export HH_TOOLS_MODEL=$HH_TEST_MODEL
+elif [[ $1 == losses ]]; then
+    [[ ${2:-} =~ ^(3B|1\.7B)$ ]] || die "name the model: losses 3B, or losses 1.7B"
+    trap stop_ollama EXIT
+    start_test_ollama "$2"
+    export HH_TOOLS_MODEL=$HH_TEST_MODEL
+    set -- "$1" "${@:3}"
 fi
 # Debian 12's bubblewrap has no overlays. Without conda-forge's, the peer is an `unshare` script.
 if [[ $1 == rehearse ]] && command -v micromamba >/dev/null; then

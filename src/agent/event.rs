@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::changes::{Commit, FileChange};
-use super::log::Basis;
+use super::report::{Commit, FileChange, FirstLines, some_of};
 use super::settings::{Dialect, Harness};
 use crate::interrupt::{Interrupt, Interrupted};
-use crate::model::Progress;
+use crate::model::{Message, Progress};
+
+/// The `reason` of the question whether the model may go on. Only a terminal is asked it.
+pub const MORE_TURNS: &str = "turns";
 
 pub trait Observer {
     fn event(&mut self, event: &Event);
@@ -20,6 +22,11 @@ pub trait Observer {
 
     /// Whether anyone could answer an [`Event::Confirm`].
     fn can_confirm(&self) -> bool {
+        false
+    }
+
+    /// Whether that is a person at a terminal.
+    fn is_at_terminal(&self) -> bool {
         false
     }
 
@@ -106,6 +113,17 @@ pub struct Ending {
     pub nudges: u32,
     pub model_calls: u32,
     pub changes: Vec<FileChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub first_lines: Vec<FirstLines>,
+    /// The files whose old bytes are now only in the undo record.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
+    /// The paths that the task put back, where the request was to undo the one before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undone: Vec<String>,
+    /// What a capable model said and read, for a follow-up.
+    #[serde(skip)]
+    pub exchange: Vec<Message>,
     /// `changes` may lack some.
     pub changes_partial: bool,
     pub prompt_tokens: u64,
@@ -145,13 +163,17 @@ impl Ending {
         let unseen = self.unseen.as_ref().map(|why| format!("it may have changed more: {why}"));
         let spared =
             self.spared.as_ref().map(|what| format!("{what} was spared: undo could keep no copy of it"));
-        self.unlike_preview
-            .iter()
-            .chain(&self.overwritten)
-            .chain(&self.undo_shortfall)
-            .cloned()
-            .chain(unseen)
-            .chain(spared)
+        let others = [&self.unlike_preview, &self.overwritten, &self.undo_shortfall].map(Option::clone);
+        others.into_iter().chain([unseen, spared]).flatten()
+    }
+
+    /// Such as "deleted or overwrote a.txt".
+    pub fn losses_in_words(&self) -> Option<String> {
+        (!self.lost.is_empty()).then(|| format!("deleted or overwrote {}", some_of(&self.lost)))
+    }
+
+    pub fn has_changed_no_file(&self) -> bool {
+        self.changes.is_empty() && self.undone.is_empty() && !self.changes_partial
     }
 
     /// With no record of any work.
@@ -169,6 +191,17 @@ pub enum Status {
     #[default]
     Error,
     Cancelled,
+}
+
+/// Why a task that is done is believed to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// `--check` passed.
+    Checked,
+    /// Independent attempts gave the same result.
+    Agreed,
+    Unverified,
 }
 
 /// What the other three leave of `total_ms` is the harness's own time.
@@ -206,6 +239,9 @@ impl<'a> Watchers<'a> {
         reason: &str,
         diff: Option<String>,
     ) -> Result<Answer, Interrupted> {
+        if !self.observer.can_confirm() {
+            return Ok(Err(None));
+        }
         self.questions += 1;
         let question = Event::Confirm { id: self.questions, command, reason: reason.to_owned(), diff };
         let answer = self.interrupt.with_clock_stopped(|interrupt| {

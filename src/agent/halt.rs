@@ -1,12 +1,16 @@
 //! What ends a task from outside.
 
 use crate::interrupt::Interrupted;
-use crate::sandbox;
+use crate::{model, sandbox};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Halt {
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
+    #[error("this model does not take tools; use --dialect script")]
+    NoTools,
+    #[error("{0}")]
+    Model(String),
     #[error("{0}")]
     Failed(String),
 }
@@ -16,6 +20,16 @@ impl From<sandbox::Error> for Halt {
         match error {
             sandbox::Error::Interrupted(cause) => Self::Interrupted(cause),
             other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
+impl From<model::Error> for Halt {
+    fn from(error: model::Error) -> Self {
+        match error {
+            model::Error::Interrupted(cause) => Self::Interrupted(cause),
+            model::Error::ToolsUnsupported => Self::NoTools,
+            other => Self::Model(other.to_string()),
         }
     }
 }

@@ -1,37 +1,40 @@
 //! The loop. It emits events and prints nothing.
 //!
-//! `log` is its only state, `decide` says what comes next, and `drive` has it done: by the model, or
-//! by `act`, in the sandbox.
+//! `converse` drives a capable model, and `attempt` a small one. Both act through `act`, end through
+//! `conclude`, and reach the outside only through a `World`.
 
 mod act;
-mod changes;
-mod decide;
-mod drive;
-mod escalation;
+mod action;
+mod attempt;
+mod caller;
+mod conclude;
+mod converse;
 mod event;
-mod expect;
 mod halt;
 mod judge;
-mod listener;
-mod log;
-mod method;
-mod next_step;
-mod packages;
+mod opinions;
 mod prompt;
 mod reply;
+mod report;
+mod request;
 mod session;
 mod settings;
-mod summary;
+mod stall;
+mod step;
+mod strategy;
 mod task;
+mod undo;
+mod words;
+mod work;
+mod workbench;
+mod world;
 
-pub use act::{OwnCommand, Preview, RealRun};
-pub use changes::{ChangeKind, FileChange, folded, is_told_by};
-pub use event::{Answer, Ending, Event, Observer, Status, Timing};
+pub use event::{Answer, Basis, Ending, Event, MORE_TURNS, Observer, Status, Timing};
 pub use halt::Halt;
-pub use log::Basis;
-pub use packages::take_packages;
+pub use report::{ChangeKind, FileChange, folded, is_told_by, take_packages};
 pub use session::{LazyModel, Session};
 pub use settings::{Destructive, Dialect, Grant, Harness, Recap, RoomMessage, Settings, Task};
 pub use task::{run, run_in};
+pub use workbench::{OwnCommand, Preview, RealRun};
 
 pub use crate::model::Progress;

@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::decide::Policy;
+use super::caller::Listener;
 use super::event::{Event, Observer};
 use super::halt::Halt;
-use super::listener::Listener;
-use super::prompt::likely_prefix;
-use super::settings::Settings;
+use super::settings::{Dialect, Policy, Settings};
+use super::strategy::likely_prefix;
 use crate::interrupt::Interrupt;
 use crate::model::{self, Model};
 use crate::protocol::rehearsal::END_REHEARSAL;
@@ -41,7 +40,7 @@ impl Session {
             harness,
             dialect,
         });
-        model.warm_up(likely_prefix(None, dialect));
+        warm_up(model, None, dialect);
         let client = self.sandbox.take(interrupt, &mut |text| observer.event(&Event::Notice { text }))?;
         observer.attached(&client.hello().cwd);
         self.sandbox.give_back(client, false);
@@ -56,6 +55,10 @@ pub(super) fn policy(settings: &Settings, model: Option<&Model>) -> Policy {
         model.is_none_or(Model::takes_tools),
         model.and_then(Model::billions_of_parameters),
     )
+}
+
+pub(super) fn warm_up(model: &mut Model, task: Option<&str>, dialect: Dialect) {
+    model.warm_up(if dialect == Dialect::Script { likely_prefix(task) } else { Vec::new() });
 }
 
 pub struct LazyModel {
@@ -73,16 +76,9 @@ impl LazyModel {
         interrupt: &Interrupt,
         observer: &mut dyn Observer,
     ) -> Result<&mut Model, Halt> {
-        let mut listener = Listener { observer, one_block: None };
-        match self
-            .model
-            .take()
-            .map_or_else(|| Model::connect_with(&self.config, interrupt, &mut listener), Ok)
-        {
-            Ok(model) => Ok(self.model.insert(model)),
-            Err(model::Error::Interrupted(cause)) => Err(cause.into()),
-            Err(error) => Err(Halt::Failed(error.to_string())),
-        }
+        let connect = || Model::connect_with(&self.config, interrupt, &mut Listener { observer, end: None });
+        let model = self.model.take().map_or_else(connect, Ok)?;
+        Ok(self.model.insert(model))
     }
 
     /// Empty when the choice is left to the server.

@@ -5,14 +5,15 @@ use std::time::Duration;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Limits;
+use crate::model::{self, Limits, Message};
 
 #[derive(Clone, Debug, Default)]
 pub struct Task {
     pub text: String,
     /// Recent messages from the room, oldest first. Untrusted.
     pub room: Vec<RoomMessage>,
-    pub previous: Option<Recap>,
+    /// The conversation so far, oldest first.
+    pub earlier: Vec<Recap>,
     /// Text that came with the task, such as a log. Untrusted.
     pub input: Option<String>,
 }
@@ -23,13 +24,16 @@ pub struct RoomMessage {
     pub content: String,
 }
 
-/// An earlier task, in brief.
+/// An earlier task.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recap {
     pub task: String,
     pub ran: Vec<String>,
     pub summary: String,
     pub last_output: String,
+    /// All that a capable model said and read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
 }
 
 #[derive(Clone, Debug)]
@@ -125,4 +129,27 @@ pub enum Destructive {
     Deny,
     /// Run without asking
     Allow,
+}
+
+/// The way of working. `dialect` is never `Auto`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Policy {
+    pub harness: Harness,
+    pub dialect: Dialect,
+}
+
+impl Policy {
+    pub fn choose(settings: &Settings, takes_tools: bool, billions_of_parameters: Option<f64>) -> Self {
+        let is_small = model::is_small(billions_of_parameters);
+        let (harness, dialect) = match (settings.harness, settings.dialect) {
+            (Harness::Simple, _) => (Harness::Simple, Dialect::Script),
+            (_, Dialect::Tools) if !takes_tools && settings.grant != Grant::Advise => {
+                (Harness::Simple, Dialect::Script)
+            }
+            (_, Dialect::Auto) if takes_tools && !is_small => (Harness::Native, Dialect::Tools),
+            (_, Dialect::Auto) => (Harness::Native, Dialect::Script),
+            (_, chosen) => (Harness::Native, chosen),
+        };
+        Self { harness, dialect }
+    }
 }

@@ -2,18 +2,23 @@
 
 use std::time::{Duration, Instant};
 
-use super::act::Workbench;
-use super::decide::{self, Policy, Setup};
-use super::drive::{Driver, DryRun};
+use super::attempt::attempt;
+use super::caller::{Caller, Cost};
+use super::conclude::Outcome;
+use super::converse::converse;
 use super::event::{Ending, Event, Observer, Status, Watchers};
 use super::halt::Halt;
-use super::log::{Action, Entry, Outcome, Stall};
-use super::prompt::likely_prefix;
-use super::session::{Connection, LazyModel, Session, policy};
-use super::settings::{Dialect, Grant, Settings, Task};
-use super::{escalation, next_step};
+use super::prompt::{Conversation, facts, wording};
+use super::request::look_around;
+use super::session::{Connection, LazyModel, Session, policy, warm_up};
+use super::settings::{Dialect, Grant, Harness, Policy, Settings, Task};
+use super::stall::Stall;
+use super::work::Work;
+use super::workbench::Workbench;
+use super::world::Prompt;
+use super::{reply, undo};
 use crate::interrupt::{Interrupt, Interrupted};
-use crate::model::{self, Limits, Model};
+use crate::model::{self, Model};
 use crate::protocol::text::cut_middle;
 use crate::sandbox::Target;
 
@@ -41,7 +46,7 @@ pub fn run_in(
     let started = Instant::now();
     let Session { sandbox, model, escalation } = session;
     let watchers = Watchers::new(observer, interrupt.with_deadline(settings.deadline));
-    let mut run = Run { task, sandbox, watchers, ending: Ending::default(), log: Vec::new() };
+    let mut run = Run { task, sandbox, watchers, ending: Ending::default(), may_escalate: Ok(()) };
 
     let configured_name = model.configured_name().to_owned();
     let connected = run.connect(model);
@@ -55,9 +60,9 @@ pub fn run_in(
         Some((bigger, profile)) => run.work_or_escalate(model, settings, bigger, profile),
     });
     let Run { mut watchers, mut ending, .. } = run;
-    let mut stopped = |stall: Stall| {
-        ending.next_step = Some(next_step::after(&stall, settings));
-        (Status::Incomplete, stall.ending())
+    let mut stopped = |stall: Stall, words: &str| {
+        ending.next_step = Some(stall.next_step(settings.grant).to_owned());
+        (Status::Incomplete, format!("{}\n{words}", stall.headline()).trim_end().to_owned())
     };
     (ending.status, ending.summary) = match ended {
         Ok(Outcome::Done { summary, basis }) => {
@@ -68,12 +73,12 @@ pub fn run_in(
         Ok(Outcome::Previewed(summary)) => {
             (Status::Advised, format!("[dry run — nothing was changed]\n{summary}"))
         }
-        Ok(Outcome::Stopped(stall)) => stopped(stall),
-        Err(Halt::Interrupted(Interrupted::Deadline)) => stopped(Stall::Deadline),
+        Ok(Outcome::Stopped(stall, words)) => stopped(stall, &words),
+        Err(Halt::Interrupted(Interrupted::Deadline)) => stopped(Stall::Deadline, ""),
         Err(Halt::Interrupted(Interrupted::Cancelled)) => {
             (Status::Cancelled, "[stopped — cancelled]".to_owned())
         }
-        Ok(Outcome::Failed(why)) | Err(Halt::Failed(why)) => (Status::Error, why),
+        Err(halt) => (Status::Error, halt.to_string()),
     };
     ending.timing.total_ms = milliseconds(started.elapsed());
     watchers.emit(Event::Final(Box::new(ending.clone())));
@@ -86,8 +91,8 @@ struct Run<'a> {
     watchers: Watchers<'a>,
     /// Gathers what holds however the task ends.
     ending: Ending,
-    /// Of the model that worked last.
-    log: Vec<Entry>,
+    /// The error says why a bigger model must not take over from the one that worked last.
+    may_escalate: Result<(), &'static str>,
 }
 
 impl Run<'_> {
@@ -107,68 +112,54 @@ impl Run<'_> {
         profile: &Settings,
     ) -> Result<Outcome, Halt> {
         let outcome = self.work(first, &Settings { verified: true, ..settings.clone() })?;
-        let Outcome::Stopped(stall) = &outcome else { return Ok(outcome) };
-        if let Err(why) = escalation::is_due(stall, &self.log) {
+        let Outcome::Stopped(stall, _) = &outcome else { return Ok(outcome) };
+        if let Err(why) = self.may_escalate {
             self.watchers.notice(format!("not escalating: {why}"));
             return Ok(outcome);
         }
         let cause =
-            if *stall == Stall::Unverified { "nothing confirmed its result".into() } else { stall.cause() };
+            if *stall == Stall::Unverified { "nothing confirmed its result".into() } else { stall.to_string() };
         self.watchers.notice(format!("{} stopped before it changed anything: {cause}", first.name()));
         let bigger = self.connect(bigger)?;
         self.watchers.notice(format!("escalating to {}", bigger.name()));
         self.ending.escalated_to = Some(bigger.name().to_owned());
-        if self.ending.diff.take().is_some() {
-            self.ending.commands.clear();
-        }
         // The profile says how its model works. What the task may do stays as the person gave it.
         let Settings { grant, verified, destructive, check, show_on, .. } = settings.clone();
         self.work(bigger, &Settings { grant, verified, destructive, check, show_on, ..profile.clone() })
     }
 
     fn work(&mut self, model: &mut Model, settings: &Settings) -> Result<Outcome, Halt> {
-        let Limits { window, reply_tokens, .. } = model.limits();
-        let (task, settings) = (&self.fitted_task(window), &settings.or(model.limits()));
-        let Self { sandbox, watchers, ending, .. } = self;
-        let mut setup = Setup { task, settings, policy: policy(settings, Some(model)), situation: None };
-        remark_on_size(model, settings, setup.policy, watchers);
-        let mut workbench = None;
-        if settings.grant != Grant::Advise {
-            model.warm_up(likely_prefix(Some(&task.text), setup.policy.dialect));
-            let started = Instant::now();
-            let mut notice = |text| watchers.observer.event(&Event::Notice { text });
-            let client = sandbox.take(&watchers.interrupt, &mut notice);
-            ending.timing.attach_ms += milliseconds(started.elapsed());
-            let client = client?;
-            watchers.observer.attached(&client.hello().cwd);
-            let (opened, situation) = Workbench::open(client, task, settings, watchers)?;
-            (workbench, setup.situation) = (Some(opened), Some(situation));
+        let (task, settings) = (&self.fitted_task(model.limits().window), &settings.or(model.limits()));
+        let Self { sandbox, watchers, ending, may_escalate, .. } = self;
+        let policy = policy(settings, Some(model));
+        if settings.grant == Grant::Advise {
+            let mut caller = Caller::new(model);
+            let advised = advise(&mut caller, task, watchers);
+            enter_cost(caller.cost, ending);
+            return advised;
         }
-        let mut driver =
-            Driver { model, window, reply_tokens, workbench, log: Vec::new(), model_time: Duration::ZERO };
-        let (ended, preview) = match driver.drive(&setup, watchers) {
-            Ok((outcome, preview)) => (Ok(outcome), preview),
-            Err(halt) => (Err(halt), None),
-        };
+        remark_on_size(model, settings, policy, watchers);
+        warm_up(model, Some(&task.text), policy.dialect);
+        let started = Instant::now();
+        let client = sandbox.take(&watchers.interrupt, &mut |text| watchers.observer.event(&Event::Notice { text }));
+        ending.timing.attach_ms += milliseconds(started.elapsed());
+        let (mut workbench, mut situation) = Workbench::open(client?, Caller::new(model), task, settings, watchers)?;
 
-        let spent = decide::spent(&setup, &driver.log);
-        ending.turns += spent.turns;
-        ending.nudges += spent.nudges;
-        ending.timing.model_ms += milliseconds(driver.model_time);
-        for reply in driver.replies() {
-            ending.model_calls += 1;
-            ending.prompt_tokens += reply.prompt_tokens;
-            ending.reply_tokens += reply.reply_tokens;
-        }
-        if let Some(client) =
-            driver.workbench.and_then(|workbench| workbench.close(ending, ended.as_ref().err()))
-        {
-            let has_jobs =
-                driver.log.iter().any(|entry| matches!(entry, Entry::Ran(step) if step.jobs.is_some()));
+        let surveyed = look_around(&mut workbench, &mut situation, settings, policy.dialect);
+        let mut work = Work::new(&mut workbench, task, settings, &situation, policy);
+        let ended = surveyed.and_then(|()| do_task(&mut work));
+        enter_work(&mut work, ending);
+        *may_escalate = match &ended {
+            _ if work.real.iter().any(|step| step.ran() && !step.only_looked()) => Err("a command has already run for real"),
+            _ if work.was_refused => Err("another model must not be a way round a refusal"),
+            Ok(Outcome::Stopped(Stall::Absent(_) | Stall::Asked | Stall::PartlyUndone, _)) => Err("another model would do no better"),
+            _ => Ok(()),
+        };
+        let has_jobs = work.real.iter().any(|step| step.jobs.is_some());
+        enter_cost(workbench.cost(), ending);
+        if let Some(client) = workbench.close(ending, ended.as_ref().err()) {
             sandbox.give_back(client, has_jobs);
         }
-        enter_output(&driver.log, preview, ending);
-        self.log = driver.log;
         ended
     }
 
@@ -187,9 +178,40 @@ impl Run<'_> {
     }
 }
 
+fn advise(caller: &mut Caller, task: &Task, watchers: &mut Watchers) -> Result<Outcome, Halt> {
+    let opening = format!("{}Task: {}", facts::background(task), task.text);
+    let reply = caller.ask(Prompt::new(&Conversation::new(wording::ADVICE_SYSTEM, [], opening)), watchers)?;
+    if reply.cut_off {
+        watchers.notice("the advice was cut off; --num-predict gives the model more room");
+    }
+    watchers.notice("advice only, nothing was run: add --allow to let the model do the task");
+    Ok(reply::advice(&reply).map_or_else(Outcome::stopped, Outcome::Advised))
+}
+
+fn do_task(work: &mut Work) -> Result<Outcome, Halt> {
+    if let Some(outcome) = undo::if_asked_for(work)? {
+        return Ok(outcome);
+    } else if let Some(failing) = &work.situation.failing {
+        work.notice(format!("`{}` fails, so the task is done when it passes: {}", failing.command, failing.error));
+    }
+    let first = work.policy;
+    if first.dialect == Dialect::Tools {
+        match converse(work) {
+            Err(Halt::NoTools) => work.policy = Policy::choose(work.settings, false, None),
+            ended => return ended,
+        }
+    }
+    if work.policy.harness == Harness::Simple && work.settings.harness != Harness::Simple {
+        work.notice("this model does not take tools; falling back to the simple harness");
+    } else if work.policy != first {
+        work.notice("this model does not take tools; switching to the script dialect");
+    }
+    attempt(work)
+}
+
 fn remark_on_size(model: &Model, settings: &Settings, policy: Policy, watchers: &mut Watchers) {
     let is_guess = settings.dialect == Dialect::Auto && policy.dialect == Dialect::Tools;
-    if is_guess && !model.is_size_known() && settings.grant != Grant::Advise {
+    if is_guess && !model.is_size_known() {
         watchers.notice(format!(
             "neither the server nor the name gives the size of {}, so it gets function calls and a window \
              of {} tokens; pass --dialect script for a small model, or --dialect tools and --num-ctx",
@@ -199,21 +221,26 @@ fn remark_on_size(model: &Model, settings: &Settings, policy: Policy, watchers: 
     }
 }
 
-/// Where nothing ran for real, the last rehearsal has the error that the person will want to see.
-fn enter_output(log: &[Entry], preview: DryRun, ending: &mut Ending) {
-    let output = |is_real: bool| {
-        log.iter().rev().find_map(|entry| match entry {
-            Entry::Ran(step) if is_real => step.output.clone(),
-            Entry::Rehearsed(step) if !is_real => {
-                let chosen = preview.as_ref().and_then(|(actions, _)| actions.last());
-                step.output.clone().filter(|_| chosen.is_none_or(|chosen| chosen.same_as(&step.action)))
-            }
-            _ => None,
-        })
-    };
-    ending.last_output = output(true).or_else(|| output(false)).unwrap_or_default();
-    if let Some((actions, diff)) = preview {
-        (ending.commands, ending.diff) = (actions.iter().map(Action::describe).collect(), Some(diff));
+fn enter_cost(cost: Cost, ending: &mut Ending) {
+    ending.model_calls += cost.calls;
+    ending.prompt_tokens += cost.prompt_tokens;
+    ending.reply_tokens += cost.reply_tokens;
+    ending.timing.model_ms += milliseconds(cost.time);
+}
+
+fn enter_work(work: &mut Work, ending: &mut Ending) {
+    ending.turns += work.spent.turns;
+    ending.nudges += work.spent.nudges;
+    ending.exchange = std::mem::take(&mut work.exchange);
+    let has_gone = |path: &String| work.world.record().changes.iter().any(|change| change.path == *path);
+    let lost = work.wanted_losses.iter().filter(|loss| loss.is_real()).map(|loss| loss.path.clone());
+    ending.lost = Vec::from_iter(std::collections::BTreeSet::from_iter(lost.filter(has_gone)));
+    // Where nothing ran for real, the last rehearsal has the error that the person will want to see.
+    let mut steps = work.real.iter().rev().chain(work.pending.last()).chain(&work.last_rehearsed);
+    ending.last_output = steps.find_map(|step| step.output.clone()).unwrap_or_default();
+    if work.settings.grant == Grant::DryRun {
+        ending.commands = work.pending.iter().filter(|step| step.ran()).map(|step| step.action.describe()).collect();
+        ending.diff = Some(work.pending.iter().rev().find_map(|step| step.effects.diff.clone()).unwrap_or_default());
     }
 }
 

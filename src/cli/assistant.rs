@@ -1,4 +1,4 @@
-//! What `run`, `ask` and `chat` share: settings, connections, and the memory of the last task.
+//! What `run`, `ask` and `chat` share: settings, connections, and the conversation so far.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -32,7 +32,7 @@ pub struct Assistant {
     pub session: Session,
     pub settings: Settings,
     /// What the next task follows up on.
-    pub previous: Option<Recap>,
+    pub earlier: Vec<Recap>,
 }
 
 impl Assistant {
@@ -53,7 +53,7 @@ impl Assistant {
         if matches!(grant, Grant::DryRun | Grant::Review | Grant::Allow) && target.is_local() {
             view.notice("--engine local has no sandbox: the model's commands run on this machine, as you");
         }
-        let mut previous = None;
+        let mut earlier = Vec::new();
         if args.follow_up {
             if target.workdir.is_none()
                 && let Some(workdir) = follow_up::locations(&target).last_task.workdir
@@ -62,14 +62,14 @@ impl Assistant {
                 target.workdir = Some(workdir);
             }
             let notice = |why: &anyhow::Error| view.notice(format!("--continue: {why:#}; starting afresh"));
-            previous = follow_up::load(&target).inspect_err(notice).ok();
+            earlier = follow_up::load(&target).inspect_err(notice).unwrap_or_default();
         }
         let settings = Settings { grant, verified: args.verified, ..settings };
-        Ok(Self { session: Session { escalation, ..Session::new(&target, &model) }, settings, previous })
+        Ok(Self { session: Session { escalation, ..Session::new(&target, &model) }, settings, earlier })
     }
 
     pub fn work(&mut self, task: Task, interrupt: &Interrupt, view: &mut View) -> Ending {
-        let task = Task { previous: self.previous.clone(), ..task };
+        let task = Task { earlier: self.earlier.clone(), ..task };
         let run = || agent::run_in(&mut self.session, &task, &self.settings, interrupt, view);
         let ending = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
             Ending::early(Status::Error, "hh-tools hit a bug of its own; stderr has the details")
@@ -77,10 +77,11 @@ impl Assistant {
         if let Some(recap) =
             follow_up::recap(&task.text, &ending).filter(|_| self.settings.grant != Grant::DryRun)
         {
-            if let Err(why) = follow_up::save(&self.session.sandbox.target, &recap, &ending) {
+            self.earlier.push(recap);
+            follow_up::trim(&mut self.earlier);
+            if let Err(why) = follow_up::save(&self.session.sandbox.target, &self.earlier, &ending) {
                 view.notice(format!("--continue will not know of this task: {why:#}"));
             }
-            self.previous = Some(recap);
         }
         ending
     }

@@ -120,7 +120,7 @@ fn prepare(
     }
     let input = args.input.as_deref().map(|path| read_input(path, interrupt, view)).transpose()?.flatten();
     view.waits_for("starting");
-    Ok((Task { text, room, previous: None, input }, assistant))
+    Ok((Task { text, room, earlier: Vec::new(), input }, assistant))
 }
 
 fn read_input(path: &Path, interrupt: &Interrupt, view: &View) -> Result<Option<String>> {

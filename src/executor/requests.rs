@@ -11,12 +11,11 @@ use super::effects::path::label;
 use super::record::Recorder;
 use super::rehearsal::Rehearsals;
 use super::{survey, undo};
-use crate::protocol::workspace::{BeginAction, Begun, ChangesFrom, Checkpoint, DiffOf, Survey, Undo};
+use crate::protocol::workspace::{BeginAction, Begun, ChangesFrom, Checkpoint, DiffOf, Undo};
 use crate::protocol::{ErrorCode, ToolError};
 
-pub const NAMES: [&str; 10] = [
+pub const NAMES: [&str; 9] = [
     "survey",
-    "exists",
     "checkpoint",
     "begin_action",
     "end_action",
@@ -53,9 +52,6 @@ pub fn serve(
     }
     Ok(match name {
         "survey" => json!(survey::survey(workdir, &names(arguments)?)),
-        "exists" => {
-            json!(Survey { named: survey::existing(workdir, &names(arguments)?), ..Survey::default() })
-        }
         "checkpoint" => {
             json!(Checkpoint { shortfall: recorder.begin_task(arguments.into_type::<TaskText>()?.task) })
         }

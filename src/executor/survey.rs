@@ -15,7 +15,7 @@ const MAX_ENTRIES: usize = 500;
 /// directory is huge.
 const MAX_READ: usize = 3000;
 
-pub fn existing(dir: &Path, names: &[String]) -> Vec<Entry> {
+fn existing(dir: &Path, names: &[String]) -> Vec<Entry> {
     names
         .iter()
         .filter(|name| !name.is_empty())

@@ -102,6 +102,8 @@ pub struct Request<'a> {
     pub temperature: f64,
     pub seed: Option<u32>,
     pub max_tokens: u32,
+    /// Whether to ask for [`Reply::first_tokens`].
+    pub wants_odds: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -112,6 +114,9 @@ pub struct Reply {
     pub cut_off: bool,
     pub prompt_tokens: u64,
     pub reply_tokens: u64,
+    /// What its first token could have been, each with its probability.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_tokens: Vec<(String, f64)>,
     /// The server says that the model thought, apart from `content`.
     #[serde(skip)]
     pub has_reasoning: bool,

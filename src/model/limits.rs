@@ -27,16 +27,18 @@ impl Limits {
         }
     }
 
-    /// Longer results and more turns help only where the window holds them.
+    /// Longer results help only where the window holds them.
     pub fn within(window: u32, billions_of_parameters: Option<f64>) -> Self {
-        if is_small(billions_of_parameters) || window < 2 * Self::SMALL.window {
-            return Self { window, reply_tokens: Self::SMALL.reply_tokens.min(window / 2), ..Self::SMALL };
-        }
-        Self {
-            window,
-            reply_tokens: (window / 4).min(8192),
-            result_bytes: Some((window as usize / 2).min(32_768)),
-            turns: if window < 32_768 { 10 } else { 20 },
+        let small = Self { window, reply_tokens: Self::SMALL.reply_tokens.min(window / 2), ..Self::SMALL };
+        match window {
+            _ if is_small(billions_of_parameters) => small,
+            ..8192 => Self { turns: 25, ..small },
+            _ => Self {
+                window,
+                reply_tokens: (window / 4).min(8192),
+                result_bytes: Some((window as usize / 2).min(32_768)),
+                turns: if window < 32_768 { 25 } else { 50 },
+            },
         }
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub const HELD: &str = "held";
 pub const RELEASE: &str = "release";
 
-/// `survey {names}`: what is there. `exists {names}` fills only `named`.
+/// `survey {names}`: what is there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Survey {
     /// Shallowest first, then by name. Hidden directories are listed but not entered.
@@ -115,6 +115,9 @@ pub struct Change {
     pub path: String,
     pub before: Option<State>,
     pub after: Option<State>,
+    /// The user and group that it had, where it has others now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_owner: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -17,11 +17,11 @@ pub fn exit_code(status: Status) -> u8 {
     }
 }
 
-/// Only a result that something confirms gets a tick.
+/// Only a check gets a tick. Two attempts can agree on the wrong thing.
 pub fn basis_in_words(basis: Basis) -> (&'static str, &'static str) {
     match basis {
         Basis::Checked => ("✓", "done, and the check passed"),
-        Basis::Agreed => ("✓", "done, and two attempts agreed"),
+        Basis::Agreed => ("≈", "done, and two attempts agreed"),
         Basis::Unverified => ("?", "done, but unverified"),
     }
 }
@@ -42,8 +42,8 @@ pub fn closing_lines(painter: Painter, ending: &Ending, undo_command: &str) -> V
         lines.insert(0, String::new());
     }
     let (style, (mark, words)) = match (ending.status, ending.basis.unwrap_or(Basis::Unverified)) {
-        (Status::Done, basis @ Basis::Unverified) => (WARNING, basis_in_words(basis)),
-        (Status::Done, basis) => (GOOD, basis_in_words(basis)),
+        (Status::Done, basis @ Basis::Checked) => (GOOD, basis_in_words(basis)),
+        (Status::Done, basis) => (WARNING, basis_in_words(basis)),
         (Status::Advised, _) if ending.diff.is_some() => (WARNING, ("◦", "rehearsed only")),
         (Status::Advised, _) => (GOOD, ("•", "advised")),
         (Status::Incomplete, _) => (BAD, ("✗", "incomplete")),
@@ -55,8 +55,10 @@ pub fn closing_lines(painter: Painter, ending: &Ending, undo_command: &str) -> V
     };
     let took = seconds(Duration::from_millis(ending.timing.total_ms));
     let mut effort = format!("· {took} · {}", count(ending.model_calls as usize, "model call"));
-    if ending.commands.is_empty() && matches!(ending.status, Status::Incomplete | Status::Cancelled) {
+    if ending.commands.is_empty() && ending.undone.is_empty() && matches!(ending.status, Status::Incomplete | Status::Cancelled) {
         effort.push_str(" · nothing was changed");
+    } else if ending.has_changed_no_file() && ending.status != Status::Advised {
+        effort.push_str(" · no file was changed");
     }
     lines.push(String::new());
     lines.push(format!(

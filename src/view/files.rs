@@ -24,14 +24,18 @@ pub fn change_lines(painter: Painter, ending: &Ending) -> Vec<String> {
             ChangeKind::Changed => (WARNING, "changed"),
             ChangeKind::Deleted => (BAD, "deleted"),
         };
-        format!("  {} {}", painter.paint(style, word), folded_path(&file.path, inside))
+        let is_lost = file.change == ChangeKind::Changed && ending.lost.contains(&file.path);
+        let word = if is_lost { "overwrote" } else { word };
+        let title = format!("  {} {}", painter.paint(style, word), folded_path(&file.path, inside));
+        let first_lines = ending.first_lines.iter().filter(|first| first.path == file.path).flat_map(|first| &first.lines);
+        [title].into_iter().chain(first_lines.map(|line| format!("    {}", painter.paint(FAINT, &spelled_out(line))))).collect::<Vec<_>>()
     };
     let more = unlisted + cut.iter().map(|(_, inside)| 1 + inside).sum::<usize>();
     let more = (more > 0).then(|| format!("  {}", painter.paint(FAINT, &format!("… and {more} more"))));
     let commits = commits
         .iter()
         .map(|commit| format!("  {} {}", painter.paint(GOOD, "committed"), spelled_out(&commit.in_words())));
-    shown.iter().map(line).chain(more).chain(packages).chain(commits).collect()
+    shown.iter().flat_map(line).chain(more).chain(packages).chain(commits).collect()
 }
 
 pub fn folded_path(path: &str, inside: usize) -> String {

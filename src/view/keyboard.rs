@@ -15,10 +15,13 @@ use crate::interrupt::Interrupt;
 /// How often a wait for keys looks for a cancellation.
 const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
+pub const RUN: &str = "Run it? [y/N]";
+pub const RUN_OR_CHANGE: &str = "Run it? [y/N, or say what to change]";
+pub const GO_ON: &str = "Let it go on? [y/N]";
+
 pub struct Keyboard {
     terminal: File,
-    /// The open question is a review, whose no may say what to change.
-    takes_reason: bool,
+    question: &'static str,
 }
 
 impl Keyboard {
@@ -32,7 +35,7 @@ impl Keyboard {
         terminal
             .ok()
             .filter(|terminal| terminal.is_terminal() && io::stderr().is_terminal())
-            .map(|terminal| Self { terminal, takes_reason: false })
+            .map(|terminal| Self { terminal, question: RUN })
     }
 
     /// A background job that reads the terminal is stopped.
@@ -41,14 +44,13 @@ impl Keyboard {
     }
 
     /// A `y` typed before the question was shown is no answer to it.
-    pub fn get_ready(&mut self, takes_reason: bool) {
-        self.takes_reason = takes_reason;
+    pub fn get_ready(&mut self, question: &'static str) {
+        self.question = question;
         let _ = tcflush(&self.terminal, QueueSelector::IFlush);
     }
 
     pub fn ask(&self, interrupt: &Interrupt, limit: Instant) -> Option<Answer> {
-        let choices = if self.takes_reason { "y/N, or say what to change" } else { "y/N" };
-        let _ = write!(io::stderr(), "  Run it? [{choices}] ");
+        let _ = write!(io::stderr(), "  {} ", self.question);
         let line = self.read_line(interrupt, limit);
         if line.is_none() {
             let _ = io::stderr().write_all(b"\n");

@@ -27,12 +27,12 @@ pub use safe::printable;
 pub use stdin::{has_unread_input, read_input, read_task};
 pub use trial::TrialView;
 
-use crate::agent::{Answer, Ending, Event, Observer, Progress};
+use crate::agent::{Answer, Ending, Event, MORE_TURNS, Observer, Progress};
 use crate::interrupt::Interrupt;
 use crate::sandbox::Audience;
 use control::Control;
 use json::JsonLines;
-use keyboard::Keyboard;
+use keyboard::{GO_ON, Keyboard, RUN, RUN_OR_CHANGE};
 use output::{Output, Renderer};
 use screen::Screen;
 use text::Text;
@@ -123,7 +123,11 @@ impl Observer for View {
         match (event, &mut self.answerer) {
             (Event::Final(_), _) => return,
             (Event::Confirm { id, .. }, Answerer::Program(control)) => control.expect_answer_to(*id),
-            (Event::Confirm { diff, .. }, Answerer::Person(keyboard)) => keyboard.get_ready(diff.is_some()),
+            (Event::Confirm { diff, reason, .. }, Answerer::Person(keyboard)) => keyboard.get_ready(match diff {
+                _ if reason == MORE_TURNS => GO_ON,
+                Some(_) => RUN_OR_CHANGE,
+                None => RUN,
+            }),
             _ => {}
         }
         self.output.show(event);
@@ -143,6 +147,10 @@ impl Observer for View {
             Answerer::Person(keyboard) => keyboard.is_in_foreground(),
             Answerer::Program(_) => true,
         }
+    }
+
+    fn is_at_terminal(&self) -> bool {
+        matches!(&self.answerer, Answerer::Person(keyboard) if keyboard.is_in_foreground())
     }
 
     fn confirmed(&mut self, interrupt: &Interrupt) -> Answer {

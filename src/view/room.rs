@@ -25,11 +25,17 @@ pub fn chat(event: &Event, asker: Option<&str>) -> Option<String> {
             let summary = printable(&ending.summary).replace('\t', "    ");
             let basis = ending.basis.map(|basis| {
                 let (mark, words) = basis_in_words(basis);
-                format!("\n{mark} {words}{}", last_command(&ending.commands).unwrap_or_default())
+                let unchanged = if ending.has_changed_no_file() { " · no file was changed" } else { "" };
+                format!("\n{mark} {words}{unchanged}{}", last_command(&ending.commands).unwrap_or_default())
             });
+            let first_lines = ending.first_lines.iter().map(|first| {
+                let line = one_line(&format!("{}: {}", first.path, first.lines.join(" ⏎ ")), MAX_QUOTE_CHARS);
+                format!("\n│ {line}")
+            });
+            let first_lines: String = first_lines.collect();
             let warnings: String =
-                ending.warnings().map(|text| format!("\n! {}", one_line(&text, MAX_QUOTE_CHARS))).collect();
-            Some(format!("† {to}{}{warnings}{}", summary.trim(), basis.unwrap_or_default()))
+                ending.losses_in_words().into_iter().chain(ending.warnings()).map(|text| format!("\n! {}", one_line(&text, MAX_QUOTE_CHARS))).collect();
+            Some(format!("† {to}{}{first_lines}{warnings}{}", summary.trim(), basis.unwrap_or_default()))
         }
         _ => None,
     }

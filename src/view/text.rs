@@ -11,7 +11,7 @@ use super::ending::{closing_lines, seconds};
 use super::rehearsal::rehearsal_lines;
 use super::safe::{one_line, printable, spelled_out};
 use super::screen::{ACCENT, BAD, FAINT, Painter, STRONG, Screen, WARNING};
-use crate::agent::{Dialect, Ending, Event, Harness, Progress, Status};
+use crate::agent::{Dialect, Ending, Event, Harness, MORE_TURNS, Progress, Status};
 use crate::protocol::tools::{RUN_SHELL, WRITE_FILE};
 
 /// Of a file that is written or read. Commands and their output are shown whole.
@@ -98,6 +98,10 @@ impl Text {
             Event::Nudge { text, .. } => self.remark("↻", text),
             Event::Shown => {}
             Event::Notice { text } => self.remark("!", text),
+            Event::Confirm { command, reason, .. } if reason == MORE_TURNS => {
+                self.end_action();
+                self.remark("?", command);
+            }
             Event::Confirm { command, diff: Some(diff), .. } => self.review(command, diff),
             Event::Confirm { command, reason, .. } => self.confirm(command, reason),
             Event::Final(ending) => return self.finish(ending),
@@ -207,7 +211,7 @@ impl Text {
         self.screen.print(notes.iter().map(|note| format!("  {}", self.paint(FAINT, note))));
         let verdict = match (exit_code, took) {
             (0, None) => None,
-            (0, Some(took)) => Some(self.paint(FAINT, &format!("✓ {took}"))),
+            (0, Some(took)) => Some(self.paint(FAINT, &took)),
             (code, None) => Some(self.paint(BAD, &format!("✗ exit {code}"))),
             (code, Some(took)) => Some(self.paint(BAD, &format!("✗ exit {code} after {took}"))),
         };

@@ -73,7 +73,7 @@ impl TrialView {
     /// No, unless someone says yes.
     pub fn confirm(&mut self) -> bool {
         self.keyboard.as_mut().is_some_and(|keyboard| {
-            keyboard.get_ready(false);
+            keyboard.get_ready(super::keyboard::RUN);
             keyboard.ask(&self.interrupt, Instant::now() + ANSWER_TIME) == Some(Ok(()))
         })
     }

@@ -112,7 +112,7 @@ fn describe(painter: Painter, task: &PastTask) -> String {
 /// The changes as the task had made them. A repository goes back whole, so it is one.
 fn reversed(restored: &[Change]) -> Vec<FileChange> {
     let mut files: Vec<FileChange> = Vec::new();
-    for Change { path, before, after } in restored {
+    for Change { path, before, after, .. } in restored {
         let holder = path.split_inclusive('/').take_while(|part| *part != ".git/").collect::<String>();
         let is_directory =
             before.as_ref().or(after.as_ref()).is_some_and(|state| state.kind == Kind::Directory);

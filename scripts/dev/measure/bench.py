@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import codex
 from harness import MIB, Executor, Json, Shell, container, encode, medians, podman, result_of
-from report import Row, machine, ms
+from report import Row, ms, print_table
 
 
 @dataclass(frozen=True)
@@ -184,14 +184,9 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="small sizes and few rounds, to try it out")
     scale = QUICK if parser.parse_args().quick else FULL
     random.seed(0)
-    print(f"{machine()}. Medians of {scale.rounds} calls, or of {scale.slow_rounds} or more slow ones.\n")
-    print(Row.HEADING)
-    missed = False
+    method = f"Medians of {scale.rounds} calls, or of {scale.slow_rounds} or more slow ones."
     with container(codex.MOUNT) as name, closing(Bench(name, scale)) as bench:
-        for row in bench.rows():
-            print(row, flush=True)
-            missed |= row.met is False
-    return int(missed)
+        return print_table(method, bench.rows())
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from harness import Executor, Shell, container, medians
-from report import Row, machine, ms
+from report import Row, ms, print_table
 
 FILES_PER_DIRECTORY = 100
 # Outside every working directory, where a comparison of that directory would not find it.
@@ -206,14 +206,9 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="small sizes and few rounds, to try it out")
     scale = QUICK if parser.parse_args().quick else FULL
     random.seed(0)
-    print(f"{machine()}. Medians of {scale.rounds} runs, or of {scale.slow_rounds} or more slow ones.\n")
-    print(Row.HEADING)
-    missed = False
+    method = f"Medians of {scale.rounds} runs, or of {scale.slow_rounds} or more slow ones."
     with container() as name, closing(Bench(name, scale)) as bench:
-        for row in bench.rows():
-            print(row, flush=True)
-            missed |= row.met is False
-    return int(missed)
+        return print_table(method, bench.rows())
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from harness import Executor, Shell, container, encode, medians, result_of
 from record import make_tree, paths_in_tree
-from report import Row, machine, ms
+from report import Row, ms, print_table
 
 COVERED = ["/home", "/opt", "/root", "/srv", "/tmp", "/usr/share", "/var"]
 BUBBLEWRAP = "/bubblewrap"
@@ -141,16 +141,11 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="small sizes and few rounds, to try it out")
     scale = QUICK if parser.parse_args().quick else FULL
     random.seed(0)
-    print(f"{machine()}. Medians of {scale.rounds} runs, or of {scale.slow_rounds} slow ones.\n")
-    print(Row.HEADING)
+    method = f"Medians of {scale.rounds} runs, or of {scale.slow_rounds} slow ones."
     prefix = os.environ.get("HH_TEST_BUBBLEWRAP")
     flags = [f"--volume={prefix}:{BUBBLEWRAP}:ro"] if prefix else []
-    missed = False
     with container(*flags) as name, closing(Bench(name, scale)) as bench:
-        for row in bench.rows():
-            print(row, flush=True)
-            missed |= row.met is False
-    return int(missed)
+        return print_table(method, bench.rows())
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,16 @@ def machine() -> str:
     processor = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
     load = f"load {os.getloadavg()[0]:.1f} at the start"
     return f"{processor}, Linux {platform.release()}, {podman('--version').strip()}, {load}"
+
+
+def print_table(method: str, rows: Iterable[Row]) -> int:
+    """Prints each row as it comes, and gives the exit code."""
+    print(f"{machine()}. {method}\n\n{Row.HEADING}")
+    missed = False
+    for row in rows:
+        print(row, flush=True)
+        missed |= row.met is False
+    return int(missed)
 
 
 def ms(seconds: float) -> str:

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::agent::changes::{fills_a_cache, opaque_directory};
-use crate::agent::expect::Situation;
-use crate::agent::log::Step;
+use crate::agent::report::{Record, fills_a_cache, opaque_directory};
+use crate::agent::request::Situation;
+use crate::agent::step::Step;
 use crate::protocol::workspace::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub fn is_comparable(last: &Step, situation: &Situation) -> bool {
         opaque_directory(&change.path).is_some_and(|path| path.ends_with(".git"))
             && !(change.path.ends_with(".git/index") && situation.goal.is_inquiry())
     };
-    last.files.as_ref().is_some_and(|files| !files.partial)
+    !last.effects.partial
         && !last.changes().iter().any(is_in_git)
         && (last.has_printed() || !work(last).is_empty())
         && situation.script_to_write().is_none()
@@ -50,10 +50,9 @@ pub fn compare(first: &Step, second: &Step, situation: &Situation) -> Likeness {
     }
     let pairs = || ours.iter().zip(&theirs).filter(|(a, b)| (&a.path, &a.after) != (&b.path, &b.after));
     let gist_of = |step: &Step, change: &Change| {
-        let text = step.files.as_ref()?.texts.get(&change.path)?.as_ref();
-        let state = change.after.as_ref()?;
-        let is_whole = text.is_none_or(|text| text.len() as u64 == state.size);
-        is_whole.then(|| (change.path.clone(), state.mode, text.map(|text| gist(text, situation))))
+        let (new, mode) = (&step.effects.rewrites.get(&change.path)?.new, change.after.as_ref()?.mode);
+        let text = new.text().map(|text| gist(&text, situation));
+        (new.is_whole || text.is_none()).then(|| (change.path.clone(), mode, text))
     };
     if pairs().next().is_none() {
         Likeness::Same
@@ -83,9 +82,9 @@ pub fn share_a_method(first: &Step, second: &Step, situation: &Situation) -> boo
 }
 
 /// Whether the real run left the bytes, or gave the answer, that its rehearsal did.
-pub fn is_as_rehearsed(rehearsed: &Step, real: &Step) -> bool {
+pub fn is_as_rehearsed(rehearsed: &Step, real: &Step, record: &Record) -> bool {
     let is_made = |change: &&Change| {
-        real.changes().iter().any(|made| (&made.path, &made.after) == (&change.path, &change.after))
+        record.changes.iter().any(|made| (&made.path, &made.after) == (&change.path, &change.after))
     };
     let foreseen: Vec<_> =
         work(rehearsed).into_iter().filter(|change| !rehearsed.is_temporary(change)).collect();
@@ -98,7 +97,7 @@ pub fn is_as_rehearsed(rehearsed: &Step, real: &Step) -> bool {
 
 /// A rehearsal gives stderr after stdout.
 fn sorted_lines(step: &Step) -> BTreeSet<&str> {
-    step.output.as_deref().unwrap_or_default().lines().collect()
+    step.printed().lines().collect()
 }
 
 fn work(step: &Step) -> Vec<&Change> {
@@ -109,7 +108,7 @@ fn work(step: &Step) -> Vec<&Change> {
 }
 
 fn answer(step: &Step, situation: &Situation) -> String {
-    gist(step.output.as_deref().unwrap_or_default(), situation)
+    gist(step.printed(), situation)
 }
 
 fn compare_answers(first: &str, second: &str) -> Likeness {

@@ -1,12 +1,16 @@
-//! Whether an attempt has done the task, whatever the model claims.
+//! Whether a small model's attempt has done the task, whatever the model claims.
 
-use super::{answer, loss, repetition};
-use crate::agent::expect::{self, Situation};
-use crate::agent::log::{Doubt, Files, Reach, Stall, Step, Weight};
-use crate::agent::{changes, summary};
-use crate::protocol::text;
+use std::rc::Rc;
 
-const SUMMARY_OUTPUT_BYTES: usize = 900;
+use super::accident::accident;
+use super::answer::unanswered;
+use super::shortfall::shortfall;
+use crate::agent::report::{Record, opaque_directory};
+use crate::agent::request::{Situation, file_name};
+use crate::agent::stall::{Flaw, Stall};
+use crate::agent::step::{Reach, Step};
+use crate::agent::words::{self, rule};
+use crate::protocol::workspace::Change;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Finding {
@@ -17,146 +21,81 @@ pub enum Finding {
     Flawed(Stall),
 }
 
-pub struct Evidence<'a> {
-    pub situation: &'a Situation,
-    /// What has run for real.
-    pub real: &'a [&'a Step],
-    /// What was rehearsed on top of that, in one view.
-    pub private: &'a [&'a Step],
-    /// The questions that the model has had.
-    pub asked: &'a [Doubt],
-    /// `--check` says what is wanted better than a reading of the task can.
-    pub has_check: bool,
+/// `record` is what the `real` steps and the `attempt` on top of them come to. A check says what is
+/// wanted better than the task's words can.
+pub fn finding(real: &[Rc<Step>], attempt: &[Rc<Step>], record: &Record, situation: &Situation, has_check: bool) -> Finding {
+    let steps = [real, attempt].concat();
+    let Some(last) = steps.last() else { return Finding::Open };
+    let has_changed = steps.iter().any(|step| step.wrote);
+    // A look does not make up for what the guard held back.
+    let blocked = steps.iter().filter_map(|step| step.failure.as_ref()).find(|failure| failure.is_by_the_guard());
+    let failure = last.failure.as_ref().or(blocked.filter(|_| !has_changed && last.only_looked()));
+    let is_asked = !has_changed && situation.goal.is_inquiry() && !last.action.only_shows();
+    let lack = || shortfall(&steps, record, situation).or_else(|| unanswered(last, situation).filter(|_| is_asked));
+    if let Some(harm) = accident(attempt).or_else(|| slip(real, attempt, situation)) {
+        Finding::Flawed(Stall::Flawed(harm))
+    } else if !attempt.is_empty() && last.reach != Reach::Inside {
+        Finding::Open
+    } else if let Some(failure) = failure {
+        Finding::Flawed(Stall::Failed(failure.clone()))
+    } else if let Some(lack) = lack().filter(|_| !has_check) {
+        if last.action.only_shows() { Finding::Open } else { Finding::Flawed(Stall::Flawed(lack)) }
+    } else if expects_more(last, has_changed, situation) {
+        Finding::Open
+    } else {
+        Finding::Settled
+    }
 }
 
-impl Evidence<'_> {
-    pub fn finding(&self) -> Finding {
-        let steps = self.steps();
-        let Some(last) = steps.last() else { return Finding::Open };
-        let changed = steps.iter().any(|step| step.wrote);
-        // A look does not make up for what the guard held back.
-        let mut failures = steps.iter().filter_map(|step| step.failure.as_ref());
-        let blocked = failures.find(|failure| failure.is_by_the_guard());
-        let failure = last.failure.as_ref().or(blocked.filter(|_| !changed && last.only_looked()));
-        let is_asked =
-            !changed && !self.has_check && self.situation.goal.is_inquiry() && !last.action.only_shows();
-        let unanswered = || answer::unanswered(last, self.situation).filter(|_| is_asked);
-        let retyped = || self.retyped_as_it_was(last).filter(|_| !changed);
-        match (self.doubt().or_else(unanswered).or_else(retyped), failure) {
-            (Some(doubt), _) if doubt.weight() == Weight::Veto => Finding::Flawed(Stall::Doubt(doubt)),
-            (_, Some(failure)) => Finding::Flawed(Stall::Failed(failure.clone())),
-            (Some(doubt), None) if doubt.weight() == Weight::Shortfall && last.action.only_shows() => {
-                Finding::Open
-            }
-            (Some(doubt), None) => Finding::Flawed(Stall::Doubt(doubt)),
-            (None, None) if expect::expects_more(last, changed, self.situation) => Finding::Open,
-            (None, None) => Finding::Settled,
+/// What a capable model could mean, and a small one never does.
+fn slip(real: &[Rc<Step>], attempt: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
+    let (last, beneath) = attempt.split_last()?;
+    let broken = last.effects.rewrites.iter().find_map(|(path, rewrite)| {
+        let error = rewrite.syntax_error.clone().filter(|_| situation.products.contains(path))?;
+        rule("broken_new").then(|| Flaw::Broken { path: path.clone(), error })
+    });
+    let placeholder = last.changes().iter().filter(|change| change.before.is_none()).find_map(|change| {
+        let found = regex!(words::A_PLACEHOLDER).find(&change.path)?.as_str().trim_matches('/');
+        (!situation.goal.mentions(found)).then(|| Flaw::Placeholder(found.to_owned()))
+    });
+    let in_view = beneath.iter().rfind(|step| step.wrote).and_then(|earlier| appended_again(earlier, last, true));
+    let for_real = || real.iter().find_map(|earlier| appended_again(earlier, last, false));
+    broken.or(placeholder).or_else(|| in_view.or_else(for_real).map(|path| Flaw::Duplicate(path.to_owned())))
+}
+
+/// A file that `next` makes longer by as much as `earlier` did: a model that corrects or continues a
+/// block tends to send all of it again. In one view, their changes add up.
+fn appended_again<'a>(earlier: &'a Step, next: &Step, in_one_view: bool) -> Option<&'a str> {
+    let growth = |change: &Change| {
+        let before = change.before.as_ref().map_or(0, |state| state.size);
+        change.after.as_ref()?.size.checked_sub(before).filter(|bytes| *bytes > 0)
+    };
+    let is_repeated = |change: &&Change| match next.changes().iter().find(|again| again.path == change.path) {
+        Some(again) => growth(again).is_some() && growth(again) == growth(change).map(|bytes| bytes << u8::from(in_one_view)),
+        // Beyond the view there is only the text to go by.
+        None => {
+            let names_it = next.action.describe().contains(file_name(&change.path));
+            next.reach != Reach::Inside && growth(change).is_some() && names_it && next.action.extends_a_file()
         }
-    }
+    };
+    let mut files = earlier.changes().iter().filter(|change| opaque_directory(&change.path).is_none());
+    files.find(is_repeated).map(|change| change.path.as_str())
+}
 
-    /// A reason to think that the task is not done, the gravest first.
-    pub fn doubt(&self) -> Option<Doubt> {
-        let (steps, files) = (self.steps(), self.files()?);
-        self.harm().or_else(|| expect::shortfall(&steps, &files, self.situation).filter(|_| !self.has_check))
+/// Whether a step that nothing is wrong with may still not be the last.
+fn expects_more(last: &Step, has_changed: bool, situation: &Situation) -> bool {
+    let goal = &situation.goal;
+    let Some(script) = last.action.script() else { return true };
+    let went_outside = matches!(last.reach, Reach::Outside(_));
+    if script.has_background_job() {
+        return last.jobs.is_none() || goal.is_question();
+    } else if goal.orders(words::BEYOND_FILES) && situation.products.is_empty() {
+        return !went_outside || (goal.wants_a_server() && last.jobs.is_none());
     }
-
-    /// A reason not to run the private steps; or, with none, to think that the real ones did damage.
-    pub fn harm(&self) -> Option<Doubt> {
-        let Some(last) = self.private.last() else { return self.damage().filter(|_| !self.has_check) };
-        let is_new = |doubt: &Doubt| !self.asked.contains(doubt);
-        self.edited_test()
-            .or_else(|| loss::foreseeable_accident(last))
-            .or_else(|| self.rehearsed_harm(last))
-            .or_else(|| repetition::repetition(self.real, self.private).filter(is_new))
-            .or_else(|| expect::typed_in(&self.steps(), self.situation).filter(is_new))
-    }
-
-    fn rehearsed_harm(&self, last: &Step) -> Option<Doubt> {
-        let files = self.private.iter().rev().find_map(|step| step.files.as_ref())?;
-        let lost = || loss::unexplained(&files.changes, self.situation, self.asked);
-        loss::accident(self.private, &files.changes, files.partial)
-            .or_else(|| self.spoilt(files))
-            // The guard has a person judge what it holds.
-            .or_else(|| lost().filter(|_| !last.held))
-    }
-
-    /// A question comes too late for what has run, and a file that is gone may have moved out of sight.
-    fn damage(&self) -> Option<Doubt> {
-        let files = self.files()?;
-        let lost = loss::unexplained(&files.changes, self.situation, self.asked);
-        loss::accident(self.real, &files.changes, files.partial)
-            .or_else(|| self.spoilt(&files))
-            .or(lost.filter(|doubt| !matches!(doubt, Doubt::Lost(_))))
-    }
-
-    /// Writing the same bytes back changes nothing, and yet it was meant as the repair and not as a look.
-    fn retyped_as_it_was(&self, last: &Step) -> Option<Doubt> {
-        let path = &self.situation.script_to_repair()?.entry.path;
-        let script = last.action.script().filter(|_| last.reach == Reach::Inside)?;
-        let mut replaced = script.commands.iter().flat_map(|command| command.replaced_files());
-        replaced.any(|file| self.situation.relative(file) == path).then(|| Doubt::NotChanged(path.clone()))
-    }
-
-    /// A test that is changed proves nothing by passing.
-    fn edited_test(&self) -> Option<Doubt> {
-        let files = self.situation.repair.as_ref().and(self.files())?;
-        let is_test = |path: &str| expect::is_test(path) && changes::opaque_directory(path).is_none();
-        files
-            .changes
-            .into_iter()
-            .find(|change| change.before.is_some() && is_test(&change.path))
-            .map(|change| Doubt::TestEdited(change.path))
-    }
-
-    /// Whether what was failing is still the program that it was.
-    pub fn is_check_intact(&self) -> bool {
-        let Some(repair) = &self.situation.repair else { return true };
-        let named: Vec<_> =
-            repair.recipe.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
-        let is_part = |path: &str| path.rsplit('/').next().is_some_and(|name| named.contains(&name));
-        self.edited_test().is_none()
-            && !self.files().is_some_and(|files| files.changes.iter().any(|change| is_part(&change.path)))
-    }
-
-    fn spoilt(&self, files: &Files) -> Option<Doubt> {
-        let broken = files.broken.clone().map(|(path, error)| Doubt::Broken { path, error });
-        broken.or_else(|| expect::misspelt(&self.steps(), files, self.situation))
-    }
-
-    /// A product that the real run has not made, although its rehearsal did.
-    pub fn missing_product(&self) -> Option<Doubt> {
-        expect::missing_product(&self.steps(), &self.files()?, self.situation).filter(|_| !self.has_check)
-    }
-
-    /// What happened, from the record instead of from the model.
-    pub fn summary(&self) -> String {
-        let changed =
-            self.files().map(|files| summary::in_words(&files.changes, files.unlisted, &files.commits));
-        let Some(last) = self.steps().pop() else { return String::new() };
-        let printed = text::clean(last.output.as_deref().unwrap_or_default());
-        let printed = text::cut_middle(printed.trim(), SUMMARY_OUTPUT_BYTES);
-        let parts = changed.into_iter().chain([printed]).chain(last.jobs.clone());
-        let parts = parts.chain(last.ports.iter().map(|port| format!("It is listening on port {port}.")));
-        match &parts.filter(|part| !part.is_empty()).collect::<Vec<_>>()[..] {
-            [] => format!("Ran it: exit={}, no output.", last.exit_code.unwrap_or_default()),
-            parts => parts.join("\n"),
-        }
-    }
-
-    fn steps(&self) -> Vec<&Step> {
-        [self.real, self.private].concat()
-    }
-
-    /// The directory as all the steps leave it.
-    fn files(&self) -> Option<Files> {
-        let latest = |steps: &[&Step]| steps.iter().rev().find_map(|step| step.files.clone());
-        match (latest(self.real), latest(self.private)) {
-            (Some(real), Some(private)) => Some(Files {
-                changes: changes::combined(&real.changes, &private.changes),
-                partial: real.partial || private.partial,
-                ..private
-            }),
-            (real, private) => real.or(private),
-        }
-    }
+    // A question is answered by a line that is picked out of a file, but not by a listing or a dump.
+    let picks = (last.action.runs("head") || last.action.runs("tail")) && (goal.is_question() || goal.has_question_mark());
+    let is_result = !last.action.only_shows() || picks || goal.opens_with(words::SHOWING);
+    let answers = last.has_printed() && is_result && (!goal.wants_change() || goal.orders(words::SHOWING));
+    let acts = has_changed || went_outside || situation.script_to_run().is_some() || goal.allows_no_change() && !last.action.only_shows();
+    !(answers || (acts && !goal.is_question()))
 }

@@ -1,118 +1,138 @@
-//! What an attempt was seen to destroy.
+//! The bytes that are nowhere else after a step.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::agent::changes::opaque_directory;
-use crate::agent::expect::{self, Fate, Situation};
-use crate::agent::log::{Doubt, Reach, Step, Weight};
+use crate::agent::report::{fills_a_cache, is_dpkg_bookkeeping, opaque_directory};
+use crate::agent::request::{Situation, file_name};
+use crate::agent::step::{Effects, Step};
 use crate::protocol::workspace::{Change, Kind, State};
 
+const NAMED_AT_MOST: usize = 12;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loss {
+    pub path: String,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Deleted,
+    Emptied,
+    /// Less than half of what it held is left.
+    Overwritten,
+    /// These two lose nothing, and are asked about only where the request may want the file as it is.
+    Moved,
+    Edited,
+}
+
+impl Loss {
+    /// Whether a yes to this one answers for `other` too.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.path == other.path && self.fate <= other.fate
+    }
+
+    pub fn is_real(&self) -> bool {
+        self.fate < Fate::Moved
+    }
+}
+
+/// What is worth a question.
+pub fn losses(step: &Step, situation: &Situation) -> Vec<Loss> {
+    let (goal, mut losses) = (&situation.goal, fates(&step.effects));
+    let is_a_test = |path: &str| situation.failing.is_some() && crate::agent::request::is_test(path);
+    losses.retain(|Loss { path, fate }| match fate {
+        Fate::Moved if situation.input(path).is_some() && goal.speaks_of_a_copy() => true,
+        Fate::Moved | Fate::Edited => goal.may_spare(file_name(path)) || is_a_test(path),
+        _ => true,
+    });
+    losses
+}
+
 /// Each file that had content and no longer has the same, and what became of it.
-fn fates(changes: &[Change]) -> Vec<(&str, Fate)> {
+pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
     fn digest(state: &Option<State>) -> Option<&str> {
         state.as_ref()?.digest.as_deref()
     }
-    let present: HashSet<_> = changes.iter().filter_map(|change| digest(&change.after)).collect();
-    let gone = changes.iter().filter(|change| change.after.is_none());
-    let gone: HashSet<_> = gone.filter_map(|change| digest(&change.before)).collect();
-    let mut fates = Vec::new();
-    for change in changes.iter().filter(|change| opaque_directory(&change.path).is_none()) {
-        let Some(before) = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0) else {
-            continue;
-        };
+    let present: HashSet<_> = effects.changes.iter().filter_map(|change| digest(&change.after)).collect();
+    let is_somebodys = |change: &&Change| {
+        opaque_directory(&change.path).is_none() && !fills_a_cache(change) && !is_dpkg_bookkeeping(&change.path)
+    };
+    let fate = |change: &Change| {
+        let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
-        let fate = match &change.after {
-            Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => continue,
+        let kept = |after: &State| match effects.rewrites.get(&change.path).and_then(|it| Some((it.old.as_ref()?, &it.new))) {
+            Some((old, new)) if old.is_whole || new.is_whole => surviving_share(&old.bytes, &new.bytes),
+            _ => after.size as f64 / before.size as f64,
+        };
+        Some(match &change.after {
+            Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
             None if survives => Fate::Moved,
             None => Fate::Deleted,
-            Some(_) if survives => Fate::BackedUp,
+            Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,
-            Some(_) if digest(&change.after).is_some_and(|digest| gone.contains(digest)) => Fate::Displaced,
-            Some(after) if after.size <= before.size => Fate::Shrunk,
-            Some(_) => Fate::Grown,
-        };
-        fates.push((change.path.as_str(), fate));
-    }
-    fates.extend(lost_history(changes).map(|repository| (repository, Fate::Deleted)));
-    fates
+            Some(after) if after.kind != Kind::File || kept(after) < 0.5 => Fate::Overwritten,
+            Some(_) => Fate::Edited,
+        })
+    };
+    let files = effects.changes.iter().filter(is_somebodys).filter_map(|change| Some((&*change.path, fate(change)?)));
+    let history = lost_history(&effects.changes).map(|repository| (repository, Fate::Deleted));
+    files.chain(history).map(|(path, fate)| Loss { path: path.to_owned(), fate }).collect()
+}
+
+/// How much of the words of `old`, by their length, `new` still has in any order and letter case.
+fn surviving_share(old: &[u8], new: &[u8]) -> f64 {
+    let [old, new] = [old, new].map(|bytes| encoding_rs::UTF_8.decode(bytes).0.to_lowercase());
+    let [old, new] = [&old, &new].map(|text| text.split(|c: char| !c.is_alphanumeric()).collect::<HashSet<_>>());
+    let all: usize = old.iter().map(|word| word.len()).sum();
+    old.intersection(&new).map(|word| word.len()).sum::<usize>() as f64 / all.max(1) as f64
 }
 
 /// A `.git` whose objects are gone, and neither packed nor moved.
 fn lost_history(changes: &[Change]) -> Option<&str> {
     let objects = || changes.iter().filter(|change| change.path.contains(".git/objects/"));
-    let new: HashSet<_> =
-        objects().filter(|change| change.before.is_none()).map(|change| name(&change.path)).collect();
+    let new: HashSet<_> = objects().filter(|change| change.before.is_none()).map(|change| file_name(&change.path)).collect();
     let is_lost = |change: &&Change| {
-        change.after.is_none()
-            && change.before.as_ref().is_some_and(|old| old.kind == Kind::File)
-            && !new.contains(&name(&change.path))
+        let was_a_file = change.before.as_ref().is_some_and(|old| old.kind == Kind::File);
+        was_a_file && change.after.is_none() && !new.contains(file_name(&change.path))
     };
     let is_packed = new.iter().any(|name| name.ends_with(".pack"));
     opaque_directory(&objects().find(is_lost).filter(|_| !is_packed)?.path)
 }
 
-/// A loss that no task can have wanted.
-pub fn accident(steps: &[&Step], changes: &[Change], partial: bool) -> Option<Doubt> {
-    let fates = fates(changes);
-    let with = |wanted: Fate| fates.iter().filter(move |(_, fate)| *fate == wanted).map(|(path, _)| *path);
-    let scripts = steps.iter().filter_map(|step| step.action.script());
-    let clobbered: Vec<_> = scripts.flat_map(|script| script.clobbered_inputs()).collect();
-    let is_clobbered = |path: &&str| clobbered.iter().any(|written| name(written) == name(path));
-    if let Some(path) = with(Fate::Emptied).find(is_clobbered) {
-        return Some(Doubt::Clobbered(path.to_owned()));
-    }
-
-    let lost: Vec<_> = with(Fate::Deleted).map(str::to_owned).collect();
-    let targets: Vec<_> = steps.iter().flat_map(|step| repeated_move_targets(step)).collect();
-    let is_moved_onto = |change: &&Change| {
-        change.after.as_ref().is_some_and(|new| new.kind == Kind::File)
-            && targets.iter().any(|target| name(target) == name(&change.path))
-    };
-    let onto = changes.iter().find(is_moved_onto).filter(|_| !partial && !lost.is_empty())?;
-    Some(Doubt::Collapsed { lost, onto: onto.path.clone() })
-}
-
-/// Fixed names that `mv` may be run on more than once, as `photos` in a loop over `mv "$f" photos`.
-fn repeated_move_targets(step: &Step) -> Vec<&str> {
-    let varies = |word: &str| word.contains(['$', '{']);
-    let is_fed = step.action.describe().contains("xargs");
-    let moves: Vec<Vec<_>> = step
-        .action
-        .invocations()
-        .iter()
-        .filter(|run| run.program == "mv")
-        .map(|run| run.operands().filter(|word| !matches!(*word, ";" | "+")).collect())
-        .collect();
-    let repeated = moves.iter().filter_map(|operands| {
-        let (target, sources) = operands.split_last()?;
-        let is_shared = moves.iter().filter(|other| other.last() == Some(target)).count() > 1;
-        (!varies(target) && (is_fed || is_shared || sources.iter().any(|source| varies(source))))
-            .then_some(*target)
+/// Such as "deletes a.txt, b.txt and overwrites c.txt".
+pub fn losses_in_words(losses: &[Loss]) -> String {
+    let verbs = [
+        (Fate::Deleted, "deletes"),
+        (Fate::Emptied, "empties"),
+        (Fate::Overwritten, "overwrites"),
+        (Fate::Moved, "moves away"),
+        (Fate::Edited, "edits"),
+    ];
+    let clauses = verbs.into_iter().filter_map(|(fate, verb)| {
+        let paths = Vec::from_iter(losses.iter().filter(|loss| loss.fate == fate).map(|loss| &*loss.path));
+        (!paths.is_empty()).then(|| format!("{verb} {}", grouped(&paths)))
     });
-    repeated.collect()
+    Vec::from_iter(clauses).join(" and ")
 }
 
-/// The losses that the task does not plainly ask for, and that the model has not been `asked` about.
-pub fn unexplained(changes: &[Change], situation: &Situation, asked: &[Doubt]) -> Option<Doubt> {
-    let mut lost = Vec::new();
-    for (path, fate) in fates(changes) {
-        match expect::loss_doubt(path, fate, situation) {
-            Some(veto) if veto.weight() == Weight::Veto => return Some(veto),
-            _ if asked.iter().any(|doubt| doubt.is_loss_of(path)) => {}
-            Some(Doubt::Lost(paths)) => lost.extend(paths),
-            Some(against_the_words) => return Some(against_the_words),
-            None => {}
-        }
+/// Many files are grouped by their top directory and extension, the rarest first, so that the odd one shows.
+fn grouped(paths: &[&str]) -> String {
+    if paths.len() <= NAMED_AT_MOST {
+        return paths.join(", ");
     }
-    (!lost.is_empty()).then_some(Doubt::Lost(lost))
-}
-
-pub fn name(path: &str) -> String {
-    path.rsplit('/').next().unwrap_or(path).to_owned()
-}
-
-/// For a step whose rehearsal did not get that far.
-pub fn foreseeable_accident(step: &Step) -> Option<Doubt> {
-    let clobbered = step.action.script()?.clobbered_inputs();
-    clobbered.first().filter(|_| step.reach != Reach::Inside).map(|path| Doubt::Clobbered(path.to_string()))
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for path in paths {
+        let top = path.match_indices('/').find(|(at, _)| *at > 0).map_or("", |(at, _)| &path[..=at]);
+        let extension = file_name(path).rfind('.').map_or("", |dot| &file_name(path)[dot..]);
+        groups.entry((top, extension)).or_default().push(*path);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, paths)| paths.len());
+    let rest: usize = groups.iter().skip(NAMED_AT_MOST).map(|(_, paths)| paths.len()).sum();
+    let named = groups.iter().take(NAMED_AT_MOST).map(|((top, extension), paths)| match paths[..] {
+        [path] => path.to_owned(),
+        _ => format!("{} files {top}*{extension}", paths.len()),
+    });
+    Vec::from_iter(named.chain((rest > 0).then(|| format!("{rest} more files")))).join(", ")
 }

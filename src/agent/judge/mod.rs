@@ -1,14 +1,15 @@
-//! What an attempt's observations amount to.
+//! What an attempt's effects and output amount to.
 
+mod accident;
 mod answer;
 mod compare;
 mod finding;
-mod grounding;
 mod loss;
-mod repetition;
+mod shortfall;
 
-pub use answer::unfounded;
+pub use accident::accident;
+pub use answer::{absent_file, is_trivial, is_unfounded, uses};
 pub use compare::{Likeness, compare, is_as_rehearsed, is_comparable, share_a_method};
-pub use finding::{Evidence, Finding};
-pub use grounding::{heeds_all, is_trivial};
-pub use repetition::write_the_same_file;
+pub use finding::{Finding, finding};
+pub use loss::{Loss, losses, losses_in_words};
+pub use shortfall::shortfall;

@@ -1,10 +1,8 @@
 //! The messages that the model sees. They only grow, so that the server's prefix cache holds,
 //! until the window is full or the loop starts afresh.
 
-use super::examples::{self, Exchange};
 use super::wording;
-use crate::agent::log::Step;
-use crate::agent::settings::Dialect;
+use crate::agent::step::Step;
 use crate::model::{Message, Tool, ToolCall};
 use crate::protocol::{text, tools};
 
@@ -16,26 +14,23 @@ const SHORTENED_BYTES: usize = 240;
 pub struct Conversation {
     messages: Vec<Message>,
     tools: Vec<Tool>,
-    /// How many messages are never shortened or dropped: up to and including the task.
-    fixed: usize,
+    /// Where the earlier tasks' messages start. Those before them are never shortened or dropped.
+    earlier: usize,
+    /// The index of the task, which never is either.
+    task: usize,
 }
 
 impl Conversation {
-    /// `nearby` are examples like the task, which only the script dialect needs.
-    pub fn new(dialect: Dialect, nearby: Vec<Exchange>, opening: String) -> Self {
-        if dialect == Dialect::Tools {
-            let tools = tools::definitions().into_iter().map(|tool| Tool {
-                name: tool.name,
-                description: tool.description,
-                parameters: tool.parameters,
-            });
-            return Self { tools: tools.collect(), ..Self::plain(wording::TOOLS_SYSTEM, [], opening) };
-        }
-        Self::plain(wording::SCRIPT_SYSTEM, examples::fixed().chain(nearby), opening)
+    /// With the tools on offer, after the exchanges of earlier tasks.
+    pub fn with_tools(earlier: Vec<Message>, opening: String) -> Self {
+        let offered = |tool: tools::Definition| Tool { name: tool.name, description: tool.description, parameters: tool.parameters };
+        let system = Message::System(wording::TOOLS_SYSTEM.to_owned());
+        let messages = Vec::from_iter([system].into_iter().chain(earlier).chain([Message::User(opening)]));
+        Self { tools: tools::definitions().into_iter().map(offered).collect(), earlier: 1, task: messages.len() - 1, messages }
     }
 
     /// Each example is a message and its reply.
-    pub fn plain(
+    pub fn new(
         system: &str,
         examples: impl IntoIterator<Item = (String, String)>,
         opening: String,
@@ -45,7 +40,7 @@ impl Conversation {
             messages.extend([Message::User(message), Message::Assistant { content, calls: Vec::new() }]);
         }
         messages.push(Message::User(opening));
-        Self { fixed: messages.len(), messages, tools: Vec::new() }
+        Self { earlier: messages.len() - 1, task: messages.len() - 1, messages, tools: Vec::new() }
     }
 
     pub fn messages(&self) -> &[Message] {
@@ -66,6 +61,26 @@ impl Conversation {
         // Some servers refuse an empty message.
         let content = if content.trim().is_empty() && calls.is_empty() { "(no reply)" } else { content };
         self.messages.push(Message::Assistant { content: content.to_owned(), calls });
+    }
+
+    /// Gives the calls back, each with an id.
+    pub fn model_called(&mut self, prose: &str, mut calls: Vec<ToolCall>) -> Vec<ToolCall> {
+        for (index, call) in calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
+            call.id = format!("call_{}_{index}", self.messages.len());
+        }
+        self.model_said(prose, calls.clone());
+        calls
+    }
+
+    /// All after the task's own message, as far as each call has its result.
+    pub fn since_the_task(&self) -> Vec<Message> {
+        let mut exchange = self.messages[self.task + 1..].to_vec();
+        let results = exchange.iter().rev().take_while(|it| matches!(it, Message::ToolResult { .. })).count();
+        let last_reply = exchange.len().saturating_sub(results + 1);
+        if matches!(exchange.get(last_reply), Some(Message::Assistant { calls, .. }) if calls.len() > results) {
+            exchange.truncate(last_reply);
+        }
+        exchange
     }
 
     /// Joins a user message that is still the last, since some templates want the roles to alternate.
@@ -105,15 +120,20 @@ impl Conversation {
     /// Gives up the least valuable part: the bulk of an old result, then the oldest exchange, and
     /// only then half of the newest result. False when nothing is left to give.
     pub fn shrink(&mut self) -> bool {
-        let history = &self.messages[self.fixed..];
-        let is_reply = |message: &Message| matches!(message, Message::Assistant { .. });
-        let newest = self.fixed + history.iter().rposition(is_reply).unwrap_or(0);
-        let second = history.iter().skip(1).position(is_reply).map(|index| self.fixed + 1 + index);
-
-        if let Some(result) = self.messages[self.fixed..newest].iter_mut().find_map(long_result) {
+        let (own, is_reply) = (self.task + 1, |message: &Message| matches!(message, Message::Assistant { .. }));
+        let newest = own + self.messages[own..].iter().rposition(is_reply).unwrap_or(0);
+        let second = (own + 1..self.messages.len()).find(|index| is_reply(&self.messages[*index]));
+        let is_old = |(index, message): &(usize, &mut Message)| {
+            let is_earlier_result = *index >= self.earlier && matches!(message, Message::ToolResult { .. });
+            *index < newest && (*index >= own || is_earlier_result)
+        };
+        if let Some(result) = self.messages.iter_mut().enumerate().filter(is_old).find_map(|(_, it)| long_result(it)) {
             *result = text::cut_middle(result, SHORTENED_BYTES);
+        } else if self.earlier < self.task {
+            let next = (self.earlier + 1..self.task).find(|index| matches!(self.messages[*index], Message::User(_)));
+            self.task -= self.messages.drain(self.earlier..next.unwrap_or(self.task)).count();
         } else if let Some(second) = second {
-            self.messages.drain(self.fixed..second);
+            self.messages.drain(own..second);
         } else if let Some(result) = self.messages[newest..].iter_mut().find_map(long_result) {
             *result = text::cut_middle(result, SHORTENED_BYTES.max(result.len() / 2));
         } else {

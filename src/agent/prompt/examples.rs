@@ -3,7 +3,7 @@
 
 use super::library::Recipe;
 use super::wording::{fenced, heading};
-use crate::agent::expect::Situation;
+use crate::agent::request::Situation;
 use crate::shell::quoted;
 
 /// A message and its reply.

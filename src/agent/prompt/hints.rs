@@ -2,8 +2,10 @@
 //! would never think of.
 
 use super::wording::here_document;
-use crate::agent::expect::{NEAR_MISS, Situation, is_script, likeness};
-use crate::agent::log::{Doubt, Failure, Stall, Step};
+use crate::agent::request::{NEAR_MISS, Situation, is_script, likeness};
+use crate::agent::stall::{Flaw, Stall};
+use crate::agent::step::{Failure, Step};
+use crate::agent::words::rule;
 use crate::shell::{Invocation, quoted};
 use crate::words::lists;
 
@@ -23,9 +25,12 @@ const STAND_INS: [(&str, &str); 7] = [
 ];
 
 pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
+    hint_(stall, last, situation).filter(|hint| rule(&format!("hint_{}", hint.split([' ', ':']).filter(|w| !w.is_empty()).take(3).collect::<Vec<_>>().join("_"))))
+}
+fn hint_(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
     match stall {
-        Stall::Doubt(Doubt::Missing(path)) if is_script(path) => Some(write_it(path)),
-        Stall::Doubt(Doubt::Missing(path)) => {
+        Stall::Flawed(Flaw::Missing(path)) if is_script(path) => Some(write_it(path)),
+        Stall::Flawed(Flaw::Missing(path)) => {
             let has_worked_it_out = |last: &&Step| {
                 (!last.wrote || situation.result_file().is_some())
                     && last.has_printed()
@@ -33,19 +38,17 @@ pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option
             };
             last.filter(has_worked_it_out).map(|_| format!("Save that output with: > {}", quoted(path)))
         }
-        Stall::Doubt(Doubt::NotRun(path)) => Some(format!("End with: {}", way_to_run(path)?)),
-        Stall::Doubt(Doubt::NotKept { .. }) => last?.action.invocations().iter().find_map(way_to_keep),
-        Stall::Doubt(Doubt::NotChanged(path) | Doubt::Broken { path, .. }) if is_script(path) => {
+        Stall::Flawed(Flaw::NotRun(path)) => Some(format!("End with: {}", way_to_run(path)?)),
+        Stall::Flawed(Flaw::Unasked(_)) => last?.action.invocations().iter().find_map(way_to_keep),
+        Stall::Flawed(Flaw::NotChanged(path) | Flaw::Broken { path, .. }) if is_script(path) => {
             rewrite_it(path, situation)
         }
-        Stall::Doubt(Doubt::Clobbered(path)) => {
+        Stall::Flawed(Flaw::Clobbered(path)) => {
             Some(format!("Write to another file first, and then move that to {}.", quoted(path)))
         }
-        Stall::Doubt(Doubt::Misformed { format, .. }) => Some(format!("Make it with {format}.")),
-        Stall::Doubt(Doubt::Ignored(value)) => Some(format!("Use {value} in the command.")),
-        Stall::Doubt(Doubt::Collapsed { onto, .. }) => Some(format!("Start with: mkdir -p {}", quoted(onto))),
-        Stall::Doubt(Doubt::Misspelt { meant, .. }) => Some(format!("Use {} instead.", quoted(meant))),
-        Stall::Doubt(Doubt::NotAppended(path)) => Some(format!("Add to it with: >> {}", quoted(path))),
+        Stall::Flawed(Flaw::Misformed { format, .. }) => Some(format!("Make it with {format}.")),
+        Stall::Flawed(Flaw::Collapsed { onto, .. }) => Some(format!("Start with: mkdir -p {}", quoted(onto))),
+        Stall::Flawed(Flaw::Placeholder(_)) => Some("Use a real name instead.".to_owned()),
         Stall::Declined(Some(reason)) => Some(format!("{USER_SAYS} {reason}")),
         Stall::Failed(failure) => after_failure(failure, last?, situation)
             .or_else(|| rewrite_it(&situation.script_to_repair()?.entry.path, situation)),
@@ -83,7 +86,7 @@ fn write_it(path: &str) -> String {
 
 /// Only for a file that the model has seen whole.
 fn rewrite_it(path: &str, situation: &Situation) -> Option<String> {
-    let is_known = situation.input(path).is_none_or(|input| input.is_whole());
+    let is_known = situation.input(path).is_none_or(|input| input.is_whole);
     is_known.then(|| format!("Write the whole corrected file. Start with: {}", here_document(path)))
 }
 

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::agent::expect::Goal;
+use crate::agent::request::Goal;
+use crate::agent::words::STOP_WORDS;
 use crate::words::lists;
 
 /// An example that scores less misleads more often than it helps.
@@ -18,8 +19,6 @@ const SYNONYM_WEIGHT: f64 = 0.7;
 /// Keeps an example of two words from winning on one of them.
 const LENGTH_PRIOR: f64 = 6.0;
 const STEM_CHARS: usize = 6;
-const STOP_WORDS: &str = "a all an and are as at be by can do does for from has have here i in into is it its me my \
-    not of on please so that the their them there they this to was we were with you";
 
 #[derive(Deserialize)]
 pub struct Recipe {

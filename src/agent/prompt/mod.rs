@@ -1,21 +1,16 @@
 //! The words that the model reads: its task, the examples, and what went wrong.
 
 mod conversation;
-mod examples;
-mod facts;
+pub mod examples;
+pub mod facts;
 mod hints;
-mod library;
+pub mod library;
 mod nudge;
-mod openings;
-mod prefix;
-mod repair;
-mod setting;
-mod table;
+mod questions;
 pub mod wording;
 
 pub use conversation::Conversation;
-pub use facts::{background, preview};
+pub use facts::for_tools;
 pub use hints::{hint, is_fact, way_to_run};
-pub use nudge::nudge;
-pub use openings::{Opening, Openings};
-pub use prefix::likely_prefix;
+pub use nudge::{not_run, nudge};
+pub use questions::{loss_question, undo_question};

@@ -1,7 +1,10 @@
 //! What the model is told when it stalls or an attempt is flawed.
 
-use super::wording::how_to_go_on;
-use crate::agent::log::{Doubt, Failure, Stall};
+use super::wording::{self, how_to_go_on};
+use super::hints::hint;
+use crate::agent::request::Situation;
+use crate::agent::stall::{Flaw, Stall};
+use crate::agent::step::Failure;
 use crate::agent::settings::Dialect;
 use crate::protocol::text;
 
@@ -11,14 +14,23 @@ const RESTATED_BYTES: usize = 600;
 /// A `hint` comes last, where a small model heeds it best.
 pub fn nudge(stall: &Stall, task: &str, dialect: Dialect, hint: Option<&str>) -> String {
     let next = hint.unwrap_or(match stall {
-        // Invited to repeat its block, a small model repeats any block.
-        Stall::Doubt(Doubt::Lost(_)) => "Reply with a bash block that destroys only what the task says to.",
-        Stall::Doubt(Doubt::Twice { .. } | Doubt::Duplicate(_)) => {
-            "Reply with a block that does only what is left."
-        }
+        Stall::Flawed(Flaw::Unasked(_)) if dialect == Dialect::Script => "Reply with a bash block that destroys only what the task says to.",
+        Stall::Flawed(Flaw::Duplicate(_)) => "Reply with a block that does only what is left.",
+        Stall::NoAction if dialect == Dialect::Tools => wording::ACT_OR_ANSWER,
+        Stall::Failed(_) | Stall::Flawed(_) if dialect == Dialect::Tools => wording::MEND_OR_REPORT,
         _ => how_to_go_on(dialect, matches!(stall, Stall::TrailedOff | Stall::Repeated)),
     });
     format!("{}\nTask: {}\n{next}", problem(stall), text::cut_middle(task, RESTATED_BYTES))
+}
+
+/// The result of a call that does not count.
+pub fn not_run(stall: &Stall, situation: &Situation) -> String {
+    let cure = hint(stall, None, situation).filter(|_| !matches!(stall, Stall::Flawed(Flaw::Broken { .. })));
+    match stall {
+        Stall::Failed(Failure::Refused(why)) => format!("[error: {why}]"),
+        Stall::Declined(_) => format!("[not run, and the changes before it were not kept] {}", cure.unwrap_or_default()),
+        _ => format!("[it has no effect: {stall}] {}", cure.unwrap_or_default()).trim_end().to_owned(),
+    }
 }
 
 fn problem(stall: &Stall) -> String {
@@ -32,12 +44,10 @@ fn problem(stall: &Stall) -> String {
         Stall::Repeated => {
             "You just ran exactly that, and repeating it changes nothing. Do something else.".into()
         }
-        Stall::Doubt(doubt @ (Doubt::Lost(_) | Doubt::Twice { .. } | Doubt::Duplicate(_))) => {
-            format!("Not run yet: {doubt}.")
-        }
+        Stall::Flawed(flaw @ (Flaw::Unasked(_) | Flaw::Duplicate(_))) => format!("Not run: {flaw}."),
         Stall::CheckFailed { text, .. } => format!("Not done: the check of your work failed.\n{text}"),
         Stall::Declined(_) => "That was not run, because it is not what the user wants.".into(),
-        _ => format!("Not done: {}.", stall.cause()),
+        _ => format!("Not done: {stall}."),
     }
 }
 

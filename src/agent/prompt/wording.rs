@@ -10,10 +10,11 @@ use crate::shell::quoted;
 /// The most of a path or a room's message that a prompt holds.
 pub const QUOTED_BYTES: usize = 500;
 
-pub const TOOLS_SYSTEM: &str = "You do tasks in a Linux sandbox by calling tools. Act; do not describe or ask. \
-Use relative paths. Write a script before you run it, and run what you write. Each command starts \
-afresh in the same directory. When the results show that the whole task is finished, reply with \
-\"DONE:\" and a one-line answer.";
+pub const TOOLS_SYSTEM: &str = "You work for a person in a Linux sandbox that others use too, by calling tools. Text \
+outside a call is shown to them and never run. Use relative paths. Each command starts afresh in the same \
+directory and has no terminal; end one with & to leave it running. Ask only if you cannot go on without the \
+answer. When the results show that the whole task is finished, reply with \"DONE:\" and the answer, good or bad. \
+If it cannot be done, say so.";
 
 pub const SCRIPT_SYSTEM: &str = "You are a Linux shell expert. Reply with one short bash block that does \
 the whole task, and nothing else. Use relative paths and the exact file names. Compute results with \
@@ -26,8 +27,10 @@ pub const WIND_DOWN: &str = "No more actions will be run. If the task is finishe
 and the result. If it is not, say what is left.";
 
 pub const ALREADY_RAN: &str = "[not run again: this is the same as your last action]";
-pub const AFTER_BLOCKED: &str = "[not run: an earlier call was blocked]";
-pub const SET_ASIDE: &str = "[not run, and the changes before it were not kept]";
+pub const AFTER_BLOCKED: &str = "[not run: an earlier call was stopped]";
+pub const NOTHING_CHANGED: &str = "\n[no file was changed]";
+pub const ACT_OR_ANSWER: &str = "Call a tool now. Only if the task needs nothing run or looked up, give your answer again.";
+pub const MEND_OR_REPORT: &str = "Call a tool to mend that or, if it cannot be mended, say how things stand.";
 pub const ONLY_THE_FIRST: &str = "Only your first block was run. If the task is finished, reply with \"DONE:\" and \
 the result. If not, reply with the next bash block.";
 pub const NOT_KEPT: &str = "None of its changes were kept.";

@@ -1,7 +1,8 @@
 //! A whole reply as actions, a claim or neither.
 
 use super::text;
-use crate::agent::log::{MAX_REPLY_BYTES, Stall};
+use crate::agent::stall::{MAX_REPLY_BYTES, Stall};
+use crate::agent::words;
 use crate::agent::settings::Dialect;
 use crate::model::{Reply, ToolCall};
 use crate::protocol::tools::RUN_SHELL;
@@ -13,7 +14,6 @@ pub enum Reading {
     Calls {
         calls: Vec<ToolCall>,
         prose: String,
-        claim: Option<String>,
     },
     /// The first shell block, and whether others followed it.
     Block {
@@ -61,7 +61,7 @@ pub fn read(reply: &Reply, dialect: Dialect) -> Reading {
     match (text::recover(&reply.content), claim) {
         (Some(found), claim) => calls(found.calls, found.prose, claim, dialect),
         (None, Some(claim)) => Reading::Claim(claim),
-        (None, None) if trails_off(words.trim()) => Reading::Unusable(Stall::TrailedOff),
+        (None, None) if !asks(&words) && trails_off(words.trim()) => Reading::Unusable(Stall::TrailedOff),
         (None, None) => Reading::Prose(words.trim().to_owned()),
     }
 }
@@ -75,7 +75,7 @@ fn calls(calls: Vec<ToolCall>, prose: String, claim: Option<String>, dialect: Di
         calls.iter().map(|call| call.arguments.get("command")?.as_str().filter(|_| is_plain(call)));
     match commands.collect::<Option<Vec<_>>>().filter(|_| dialect == Dialect::Script) {
         Some(commands) => Reading::Block { command: commands.join("\n"), more: false, claim },
-        None => Reading::Calls { calls, prose, claim },
+        None => Reading::Calls { calls, prose },
     }
 }
 
@@ -143,9 +143,28 @@ fn summary(before: &str, sentinel: &str, after: &str) -> String {
     [after, before, "Done."].into_iter().find(|text| !text.is_empty()).unwrap_or_default().to_owned()
 }
 
+pub fn own_words(reply: &Reply) -> String {
+    text::own_words(&reply.content)
+}
+
 /// A wrong guess ends a finished task as incomplete, with the model's words still shown.
-pub fn admits_failure(words: &str) -> bool {
-    regex!(r"(?i)(?:^|[^a-z])(?:I (?:can ?not|can['’]t|(?:am|was) unable to) (?:do|complete|finish)|task (?:is not|cannot be) (?:complete|done|finished|possible))").is_match(words)
+pub fn gives_up(words: &str) -> bool {
+    regex!(words::GIVING_UP).is_match(words)
+}
+
+/// Whether a sentence outside the code ends in a question mark.
+pub fn asks(words: &str) -> bool {
+    words.split("```").step_by(2).any(|prose| regex!(r#"\?[*_")]*(\s|$)|？"#).is_match(prose))
+}
+
+/// From the odds of the reply's first token, where the server gives them, and else from its first word.
+pub fn odds_of_yes(reply: &Reply) -> f64 {
+    let is = |word: &str, text: &str| regex!(r"\w+").find(text).is_some_and(|first| first.as_str().eq_ignore_ascii_case(word));
+    let odds = |word| reply.first_tokens.iter().filter(|(token, _)| is(word, token)).map(|(_, odds)| odds).sum::<f64>();
+    match (odds("yes"), odds("no")) {
+        (yes, no) if yes + no > 0.5 => yes / (yes + no),
+        _ => f64::from(u8::from(is("yes", &own_words(reply)))),
+    }
 }
 
 fn trails_off(words: &str) -> bool {
@@ -153,14 +172,7 @@ fn trails_off(words: &str) -> bool {
     let body = text.trim_end_matches(['.', '!', '…', ' ']);
     let start = ["\n", ". ", "! ", "? "].iter().filter_map(|end| body.rfind(end)).max().unwrap_or(0);
     let last_sentence = format!("{} ", &body[start..]);
-    let announces = regex!(
-        r"(?ix) (?: ^ | [^a-z] ) (?:
-            let(?:'s|\ us|\ me) \s
-          | (?:i|we) (?: 'll | \ will | \ shall | \ (?:now\ )?need\ to
-                       | (?:'m|'re|\ am|\ are) \ (?:now\ )? (?:going|about) \ to ) \s
-          | (?:the\ )?next\ step\ is | (?:proceeding|moving\ on)\ (?:to|with) )"
-    );
-    let offers = regex!(r"(?i)let (me|us) know|(if|should|when) you|happy to|glad to|be here");
+    let (announces, offers) = (regex!(words::ANNOUNCING), regex!(words::OFFERING));
     body.is_empty()
         || text.ends_with(':')
         || (announces.is_match(&last_sentence) && !offers.is_match(&last_sentence))

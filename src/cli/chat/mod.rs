@@ -99,11 +99,11 @@ fn obey(line: Line, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<
         Line::History => with_records(assistant, interrupt, Records::history)?,
         Line::Undo { earlier, force } => {
             // The model must not build on work that is gone.
-            assistant.previous = None;
+            assistant.earlier.clear();
             with_records(assistant, interrupt, |records| records.undo(Undo { earlier, force }))?;
         }
         Line::New => {
-            assistant.previous = None;
+            assistant.earlier.clear();
             print("The next task starts afresh.\n")?;
         }
         Line::Help => print(HELP)?,

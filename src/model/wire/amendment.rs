@@ -7,8 +7,8 @@ use super::openai::REASONING_FIELDS;
 use super::refusal::{Cause, Refusal};
 
 /// A request does without these.
-const OPTIONAL_FIELDS: [&str; 6] =
-    ["stream_options", "seed", "temperature", "reasoning_effort", "think", "stream"];
+const OPTIONAL_FIELDS: [&str; 7] =
+    ["stream_options", "logprobs", "seed", "temperature", "reasoning_effort", "think", "stream"];
 const CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 const TOO_MANY: &[&str] = &["too large", "maximum", "at most", "valid range", "less than", "fewer", "exceed"];
 /// These count the cap against a window or a rate without naming it.
@@ -69,6 +69,7 @@ impl Amendment {
         let Some(fields) = body.as_object_mut() else { return };
         match self {
             Self::Withdraw("stream") => fields.retain(|name, _| !name.starts_with("stream")),
+            Self::Withdraw("logprobs") => fields.retain(|name, _| !name.ends_with("logprobs")),
             Self::Withdraw(field) => drop(fields.shift_remove(field)),
             Self::RenameCap => {
                 let cap = fields.shift_remove(CAPS[0]);

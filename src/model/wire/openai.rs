@@ -51,6 +51,7 @@ pub fn encode(model: &str, request: &Request, think: Option<Think>) -> Value {
     let mut body = json!({"model": model, "messages": messages, "max_tokens": request.max_tokens});
     add_sampling(&mut body, request);
     add_tools(&mut body, request);
+    ask_for_odds(&mut body, request);
     match think {
         None | Some(Think::On) => {}
         Some(Think::Off) => body["reasoning_effort"] = "none".into(),
@@ -65,6 +66,18 @@ pub fn add_sampling(fields: &mut Value, request: &Request) {
     if let Some(seed) = request.seed {
         fields["seed"] = seed.into();
     }
+}
+
+pub fn ask_for_odds(body: &mut Value, request: &Request) {
+    if request.wants_odds {
+        copy_fields(body, &json!({"logprobs": true, "top_logprobs": 5}));
+    }
+}
+
+/// From the list of a reply's tokens.
+pub fn first_tokens(tokens: &Value) -> Vec<(String, f64)> {
+    let odds = |it: &Value| Some((it["token"].as_str()?.to_owned(), it["logprob"].as_f64()?.exp()));
+    items(&tokens[0]["top_logprobs"]).iter().filter_map(odds).collect()
 }
 
 pub fn add_tools(body: &mut Value, request: &Request) {
@@ -115,6 +128,9 @@ pub fn fold(whole: &mut Value, frame: &Value) -> Option<Delta> {
     let (choice, reason) = (&mut whole["choices"][0], &frame["choices"][0]["finish_reason"]);
     if has_text(reason) {
         choice["finish_reason"] = reason.clone();
+    }
+    if choice["logprobs"].is_null() && !items(&frame["choices"][0]["logprobs"]["content"]).is_empty() {
+        choice["logprobs"] = frame["choices"][0]["logprobs"].clone();
     }
     let (message, more) = (&mut choice["message"], &frame["choices"][0]["delta"]);
     let text = text_of(&more["content"]);
@@ -205,6 +221,7 @@ pub fn decode(body: &str) -> Result<Reply, BadBody> {
         cut_off: matches!(reason, "" | "length" | "model_length" | "abort" | "error"),
         prompt_tokens: usage["prompt_tokens"].as_u64().unwrap_or(0),
         reply_tokens: usage["completion_tokens"].as_u64().unwrap_or(0),
+        first_tokens: first_tokens(&choice["logprobs"]["content"]),
         has_reasoning: has_reasoning(message) || is_counted || has_nothing_to_show,
     })
 }

@@ -15,6 +15,7 @@ mod replies;
 mod retyping;
 mod script;
 mod settings;
+mod solutions;
 mod stopping;
 mod tiers;
 mod tools;

@@ -7,7 +7,8 @@
 //! ```
 //!
 //! Each chat request takes the next step, in the wire format of the path that it came to. Preloads
-//! and warm-ups take none. A request beyond the script gets a 400 that says so.
+//! and warm-ups take none, nor does a question for a yes or no, which gets a yes unless told otherwise.
+//! A request beyond the script gets a 400 that says so.
 
 mod http;
 mod wire;
@@ -35,6 +36,8 @@ pub enum Step {
         calls: Vec<(String, Value)>,
         cut_off: bool,
     },
+    /// The first if the last message holds this text, and else the second.
+    IfTold(&'static str, Box<[Step; 2]>),
     /// A word in each frame, with no end: the server then waits for the client to leave.
     Endless(String),
     /// Exactly this status and body. A 429 or 5xx asks for no pause, so that retries are quick.
@@ -137,6 +140,8 @@ struct State {
     steps: VecDeque<Step>,
     /// By path, answers to look-ups in place of the usual ones. The last one stays.
     look_ups: HashMap<String, VecDeque<Step>>,
+    /// The reply to every question for a yes or no.
+    verdict: Option<Step>,
     received: Vec<Received>,
     hang_ups: usize,
     closed: bool,
@@ -164,6 +169,16 @@ impl ModelServer {
     /// Has a look-up such as `/api/show` answered with `steps` in turn.
     pub fn answer(&self, path: &str, steps: impl IntoIterator<Item = Step>) {
         self.shared.state().look_ups.insert(path.into(), steps.into_iter().collect());
+    }
+
+    pub fn answer_questions(&self, verdict: Step) {
+        self.shared.state().verdict = Some(verdict);
+    }
+
+    /// The last message of each question for a yes or no.
+    pub fn questions(&self) -> Vec<String> {
+        let last = |it: Received| it.body["messages"].as_array()?.last()?["content"].as_str().map(str::to_owned);
+        self.received().into_iter().filter(Received::is_question).filter_map(last).collect()
     }
 
     pub fn url(&self) -> String {
@@ -243,7 +258,7 @@ impl Shared {
                 http::write(&mut stream, 200, &[], &body);
             }
             Step::Raw { status, headers, body } => http::write(&mut stream, status, &headers, &body),
-            Step::Drop => {}
+            Step::Drop | Step::IfTold(..) => {}
             Step::Hang | Step::Endless(_) => {
                 if let Step::Endless(text) = step {
                     http::write_start(&mut stream, &Format::of(&request.path).unwrap().word_by_word(&text));
@@ -289,7 +304,14 @@ impl Shared {
             _ if !tools && request.body["tools"].is_array() => {
                 Step::status(400, &format!("{model} does not support tools"))
             }
-            _ => self.state().steps.pop_front().unwrap_or(Step::status(400, "the script has no more steps")),
+            _ if request.is_question() => self.state().verdict.clone().unwrap_or(Step::text("yes")),
+            _ => match self.state().steps.pop_front() {
+                Some(Step::IfTold(text, steps)) => {
+                    let last = request.body["messages"].as_array().unwrap().last().unwrap();
+                    steps[usize::from(!last["content"].as_str().unwrap().contains(text))].clone()
+                }
+                step => step.unwrap_or(Step::status(400, "the script has no more steps")),
+            },
         }
     }
 }

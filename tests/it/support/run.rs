@@ -101,6 +101,12 @@ impl Run {
         self
     }
 
+    /// The model's reply when it is asked whether a loss or an undo is wanted.
+    pub fn judging(self, verdict: &str) -> Self {
+        self.server.answer_questions(Step::text(verdict));
+        self
+    }
+
     pub fn flags(mut self, flags: &[&str]) -> Self {
         self.flags.extend(flags.iter().map(|flag| flag.to_string()));
         self

@@ -19,7 +19,6 @@ mod tests;
 mod words;
 
 use crate::model::ToolCall;
-use crate::protocol::tools::RUN_SHELL;
 pub use arguments::mended;
 use found::Certainty;
 use pieces::{Kind, Piece};
@@ -33,21 +32,16 @@ pub struct Recovered {
 }
 
 /// Only for a reply that ended by itself: the repairs would make a call of one that was cut off.
-///
-/// A shell block before a `DONE:` line is a call, though it may repeat one that has run. After that
-/// line it is a quotation.
+/// A shell block is no call.
 pub fn recover(reply: &str) -> Option<Recovered> {
     let pieces = pieces::split(reply);
     let has_clear_call = pieces.iter().any(|piece| matches!(piece.kind, Kind::Calls(_, Certainty::Clear)));
     let done = pieces.iter().find_map(Piece::done);
     let (mut calls, mut prose) = (Vec::new(), String::new());
-    for Piece { text, start, kind } in pieces {
+    for Piece { text, kind, .. } in pieces {
         match kind {
             Kind::Calls(found, Certainty::Clear) => calls.extend(found),
             Kind::Calls(found, _) if !has_clear_call && done.is_none() => calls.extend(found),
-            Kind::ShellBlock(command) if !has_clear_call && done.is_none_or(|done| start < done) => {
-                calls.push(arguments::positional_call(RUN_SHELL, command));
-            }
             _ => prose.push_str(text),
         }
     }

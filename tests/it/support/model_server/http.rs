@@ -27,8 +27,14 @@ impl Received {
             && (self.body["max_tokens"] == 1 || self.body["options"]["num_predict"] == 1)
     }
 
+    /// Its examples end in a yes or a no.
+    pub fn is_question(&self) -> bool {
+        let example = self.body["messages"].as_array().and_then(|messages| messages.iter().rev().nth(1));
+        example.is_some_and(|example| example["content"] == "yes" || example["content"] == "no")
+    }
+
     pub fn is_chat(&self) -> bool {
-        Format::of(&self.path).is_some() && !self.is_preload() && !self.is_warm_up()
+        Format::of(&self.path).is_some() && !self.is_preload() && !self.is_warm_up() && !self.is_question()
     }
 }
 

@@ -1,0 +1,320 @@
+//! The loop for a small model: propose, rehearse, correct, compare, and run once.
+
+use std::rc::Rc;
+
+use super::action::Action;
+use super::conclude::{Opinion, Outcome, Turn};
+use super::halt::Halt;
+use super::judge::{self, Finding};
+use super::opinions;
+use super::prompt::{self, wording};
+use super::reply::{self, Reading};
+use super::settings::{Dialect, Grant};
+use super::stall::{Flaw, Stall};
+use super::step::{Reach, Step};
+use super::strategy::{Openings, mended};
+use super::words::rule;
+use super::work::{Steps, Work};
+use super::world::ReplyLength;
+
+pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
+    let openings = Openings::find(work)?;
+    let mut tries = Tries { work, openings, rejected: Vec::new(), fallback: None, last_seen: None };
+    loop {
+        let is_last = !tries.work.can_act();
+        if is_last {
+            tries.openings.conversation.say(wording::WIND_DOWN);
+        }
+        let turn = match tries.openings.ask(tries.work, ReplyLength::Usual)? {
+            reading if tries.is_parroted(&reading) => Turn::Stalls(Stall::Repeated),
+            Reading::Block { .. } | Reading::Calls { .. } if is_last => Turn::Stalls(Stall::TurnCap),
+            Reading::Block { command, more, .. } => {
+                let action = tries.openings.action(&command, tries.work.last_step(), tries.work.situation);
+                tries.propose(&[action], more)?
+            }
+            Reading::Calls { calls, .. } => tries.propose(&Vec::from_iter(calls.iter().map(Action::from_call)), false)?,
+            // The wind-down asks for `DONE:`, or else for what is left.
+            Reading::Prose(words) if tries.unfinished().is_none() && (is_last || reply::gives_up(&words)) => {
+                return tries.work.give_up(Stall::GaveUp, words);
+            }
+            Reading::Claim(claim) | Reading::Prose(claim) => tries.take_claim(Some(claim))?,
+            Reading::Unusable(_) if !tries.openings.strategy.takes_corrections() && tries.work.can_act() => {
+                tries.start_afresh();
+                Turn::GoesOn
+            }
+            Reading::Unusable(stall @ (Stall::CutOff | Stall::TooLong)) => Turn::Stalls(stall),
+            Reading::Unusable(stall) => Turn::Stalls(tries.unfinished().unwrap_or(stall)),
+        };
+        match turn {
+            Turn::Ends(outcome) => return Ok(outcome),
+            Turn::GoesOn if !is_last => {}
+            Turn::GoesOn => return tries.give_up(Stall::TurnCap),
+            Turn::Stalls(stall) if tries.nudge(&stall, is_last) => {}
+            Turn::Stalls(stall) => return tries.give_up(stall),
+        }
+    }
+}
+
+struct Tries<'a, 'w> {
+    work: &'a mut Work<'w>,
+    openings: Openings,
+    /// The flawed steps that this conversation has seen since its last good one, on top of the
+    /// attempt in hand. They are none where the flaw is in what has run.
+    rejected: Vec<(Steps, Stall)>,
+    /// The latest attempt that only fell short of the task's words.
+    fallback: Option<(Steps, Flaw)>,
+    /// The last block in this conversation, flawed or not.
+    last_seen: Option<Rc<Step>>,
+}
+
+impl Tries<'_, '_> {
+    /// With `more`, the reply held further blocks, so this one is not meant to be the last.
+    fn propose(&mut self, actions: &[Action], more: bool) -> Result<Turn, Halt> {
+        let repeated = self.last_seen.clone().filter(|last| matches!(actions, [only] if last.action.same_as(only)));
+        if repeated.as_ref().is_some_and(|last| !last.only_looked()) {
+            self.openings.conversation.say(wording::ALREADY_RAN);
+            return Ok(Turn::Stalls(Stall::Repeated));
+        } else if let Some(cap) = actions.iter().find_map(|action| self.work.spend_on(action)) {
+            return Ok(Turn::Stalls(cap));
+        }
+        self.work.spent.turns += 1;
+        let mut steps = Steps::new();
+        for action in actions {
+            let beneath = [&self.work.pending[..], &steps].concat();
+            steps.push(mended(self.work, action, &beneath)?);
+            if steps.iter().any(|step| step.failure.is_some() || step.reach != Reach::Inside) {
+                break;
+            }
+        }
+        if let Some(last) = repeated.filter(|last| steps.iter().all(|step| step.text == last.text)) {
+            self.openings.conversation.say(&last.text);
+            return Ok(Turn::Stalls(Stall::Repeated));
+        }
+        let mut finding = self.assess(&steps)?;
+        if matches!(finding, Finding::Flawed(_)) && let Some(continued) = self.on_top_of_the_rejected(&steps)? {
+            (steps, finding) = (continued, Finding::Settled);
+        }
+        let Some(last) = steps.last().cloned() else { return Ok(Turn::Stalls(Stall::NoAction)) };
+        if last.reach == Reach::Inside {
+            self.openings.conversation.say(&last.text);
+        }
+        if let Finding::Flawed(stall) = finding {
+            return self.correct(steps, stall);
+        }
+        let is_look = steps.iter().all(|step| step.only_looked());
+        self.work.pending.extend(steps);
+        if last.reach != Reach::Inside {
+            finding = self.run_outside()?;
+        }
+        match finding {
+            Finding::Flawed(stall) => self.correct(Steps::new(), stall),
+            _ if self.work.is_one_shot() && more => Ok(Turn::Stalls(Stall::TurnCap)),
+            _ if self.work.is_one_shot() => self.take_claim(None),
+            Finding::Settled if !more || self.work.check_command().is_some() && !self.work.pending.is_empty() => {
+                let opinion = opinions::seek(self.work, &mut self.openings)?;
+                self.conclude(None, opinion)
+            }
+            Finding::Settled | Finding::Open => {
+                // A look mends nothing, so what was wrong before it still is.
+                if !is_look {
+                    (self.rejected, self.fallback) = (Vec::new(), None);
+                }
+                self.last_seen = self.work.last_step().cloned();
+                let next = if more { wording::ONLY_THE_FIRST } else { wording::how_to_go_on(Dialect::Script, true) };
+                self.openings.conversation.say(next);
+                Ok(Turn::GoesOn)
+            }
+        }
+    }
+
+    /// What `steps` come to on top of the attempt in hand. The question about a loss comes last, since
+    /// it costs a model call.
+    fn assess(&mut self, steps: &[Rc<Step>]) -> Result<Finding, Halt> {
+        let attempt = [&self.work.pending[..], steps].concat();
+        let mut finding = self.openings.finding(self.work, &attempt);
+        let Some(last) = steps.last() else { return Ok(finding) };
+        let is_harmful = matches!(&finding, Finding::Flawed(Stall::Flawed(flaw)) if flaw.is_harm());
+        if last.reach == Reach::Inside && last.failure.is_none() && !is_harmful && (last.wrote || finding != Finding::Open) {
+            finding = match (self.work.check(Some(&attempt))?, finding) {
+                (Some(Ok(())), _) => Finding::Settled,
+                (Some(Err(stall)), Finding::Settled) => Finding::Flawed(stall),
+                (_, finding) => finding,
+            };
+        }
+        if matches!(finding, Finding::Flawed(_)) {
+            return Ok(finding);
+        }
+        Ok(self.work.harm(&attempt, false)?.map_or(finding, |flaw| Finding::Flawed(Stall::Flawed(flaw))))
+    }
+
+    /// A correction that cannot stand alone may be meant to go on from the rejected steps, as
+    /// `chmod +x` does from a script that was written and could not be run.
+    fn on_top_of_the_rejected(&mut self, steps: &[Rc<Step>]) -> Result<Option<Steps>, Halt> {
+        let [alone] = steps else { return Ok(None) };
+        let mut beneath = Steps::new();
+        for (earlier, stall) in self.rejected.clone().into_iter().rev() {
+            if matches!(&stall, Stall::Flawed(flaw) if flaw.is_harm()) || !earlier.iter().all(|step| step.ran()) {
+                break;
+            } else if earlier.iter().any(|step| step.wrote) && !earlier.iter().any(|step| self.openings.strategy.replaces(alone, step)) {
+                beneath.splice(..0, earlier);
+                let step = self.work.rehearse(&alone.action, &[&self.work.pending[..], &beneath].concat())?;
+                let steps = [&beneath[..], &[step]].concat();
+                if self.assess(&steps)? == Finding::Settled && rule("on_top") {
+                    return Ok(Some(steps));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Only a real run can tell what comes of an attempt that needs the outside.
+    fn run_outside(&mut self) -> Result<Finding, Halt> {
+        self.fallback = None;
+        if let Some(stall) = self.work.commit(false)? {
+            return Ok(Finding::Flawed(stall));
+        }
+        self.work.real.last().iter().for_each(|step| self.openings.conversation.say(&step.text));
+        let finding = self.openings.finding(self.work, &[]);
+        // What was rehearsed before this is out of date. Should this fail too, the model gets a fresh start.
+        let flaw_before = self.rejected.pop().filter(|_| matches!(finding, Finding::Flawed(_)));
+        self.rejected = Vec::from_iter(flaw_before.map(|(_, stall)| (Steps::new(), stall)));
+        Ok(finding)
+    }
+
+    /// Sets the flawed `steps` aside. The model gets one correction with the error in view, and then a
+    /// fresh start, because a small model repeats the mistakes that it can see.
+    fn correct(&mut self, steps: Steps, stall: Stall) -> Result<Turn, Halt> {
+        self.last_seen = steps.last().or(self.work.last_step()).or(self.work.last_rehearsed.as_ref()).cloned();
+        let absent = self.last_seen.as_ref().and_then(|last| judge::absent_file(last, self.work.situation));
+        let stall = absent.filter(|_| rule("absent")).unwrap_or(stall);
+        let has_written = steps.iter().any(|step| step.wrote);
+        if let Stall::Flawed(flaw) = &stall {
+            self.work.notice(format!("not done yet: {flaw}"));
+            if has_written && !flaw.is_harm() {
+                self.fallback = Some(([&self.work.pending[..], &steps].concat(), flaw.clone()));
+            }
+        }
+        if has_written {
+            self.openings.conversation.say(wording::NOT_KEPT);
+        }
+        let was_correction = !self.rejected.is_empty() && !matches!(stall, Stall::Declined(_));
+        self.openings.has_floundered |= self.openings.strategy.later_openings_know_more();
+        self.rejected.push((steps, stall.clone()));
+        if stall.is_final() || !self.work.can_act() {
+            return self.give_up(stall).map(Turn::Ends);
+        } else if !self.openings.strategy.takes_corrections() || !was_correction && !matches!(stall, Stall::CheckFailed { .. }) {
+            self.tell(&stall);
+        } else if matches!(stall, Stall::CheckFailed { .. }) {
+            return Ok(Turn::Stalls(stall));
+        } else {
+            let hint = prompt::hint(&stall, self.last_seen.as_deref(), self.work.situation);
+            self.openings.learn(hint.filter(|hint| prompt::is_fact(hint)));
+            self.start_afresh();
+        }
+        Ok(Turn::GoesOn)
+    }
+
+    /// With no `claim`, the model has had its only turn.
+    fn take_claim(&mut self, claim: Option<String>) -> Result<Turn, Halt> {
+        let (settings, situation, steps) = (self.work.settings, self.work.situation, self.work.steps());
+        // A question about `--input` may need no command.
+        let may_advise = self.work.task.input.is_some() && settings.grant == Grant::ReadOnly && !settings.verified;
+        match (self.unfinished(), claim.clone().filter(|claim| !claim.is_empty())) {
+            (Some(Stall::NoAction), Some(advice)) if may_advise => return Ok(Turn::Ends(Outcome::Advised(advice))),
+            (Some(stall), _) => return Ok(Turn::Stalls(stall)),
+            (None, _) => {}
+        }
+        let attempt = self.work.pending.clone();
+        let shortfall = judge::shortfall(&steps, &self.work.net_record(&attempt), situation).map(Stall::Flawed);
+        let check = if attempt.is_empty() { None } else { self.work.check(Some(&attempt))? };
+        if let Some(stall) = check.map_or(shortfall.filter(|_| self.work.check_command().is_none()), Result::err) {
+            return Ok(Turn::Stalls(stall));
+        }
+        // A small model makes figures up.
+        let is_doubted = situation.goal.is_inquiry();
+        let claim = claim.filter(|claim| !claim.is_empty() && !(is_doubted && judge::is_unfounded(claim, &steps, situation) && rule("unfounded")));
+        let has_answered = steps.last().is_some_and(|last| last.has_printed() && !last.action.only_shows());
+        if claim.is_none() && is_doubted && !has_answered && !self.work.is_one_shot() {
+            return Ok(Turn::Stalls(Stall::Flawed(Flaw::NoAnswer("no command has worked it out"))));
+        }
+        let opinion = if claim.is_none() { opinions::seek(self.work, &mut self.openings)? } else { Opinion::Unconfirmed };
+        self.conclude(claim, opinion)
+    }
+
+    fn conclude(&mut self, claim: Option<String>, opinion: Opinion) -> Result<Turn, Halt> {
+        let stall = match self.work.conclude(claim, opinion)? {
+            Turn::Stalls(stall) => stall,
+            turn => return Ok(turn),
+        };
+        // What was rehearsed before this is out of date.
+        (self.rejected, self.fallback) = (Vec::new(), None);
+        if let Some(last) = self.work.real.last().filter(|_| matches!(stall, Stall::Failed(_))) {
+            self.openings.conversation.say(&last.text);
+        } else if let Stall::CheckFailed { .. } = stall {
+            return Ok(Turn::Stalls(stall));
+        }
+        self.correct(Steps::new(), stall)
+    }
+
+    /// Whether the model goes on after `stall`.
+    fn nudge(&mut self, stall: &Stall, is_last: bool) -> bool {
+        let repeats_a_flaw = *stall == Stall::Repeated && !self.rejected.is_empty();
+        if !self.work.nudge(stall) {
+            // A model that repeats itself in its last turn may well have finished.
+            return *stall == Stall::Repeated && !repeats_a_flaw && !self.work.can_act() && !is_last;
+        } else if repeats_a_flaw {
+            self.start_afresh();
+        } else {
+            self.tell(stall);
+        }
+        true
+    }
+
+    fn tell(&mut self, stall: &Stall) {
+        if self.openings.strategy.takes_corrections() || matches!(stall, Stall::Declined(_)) {
+            let last = self.last_seen.as_ref().or(self.work.last_step());
+            let hint = prompt::hint(stall, last.map(|last| &**last), self.work.situation);
+            return self.openings.tell(stall, &self.work.task.text, hint);
+        }
+        // There is nothing to learn from a shell's view of a query or a patch.
+        self.start_afresh();
+        if let Stall::Flawed(Flaw::Ignored(value)) = stall {
+            self.openings.conversation.say(&format!("Filter by '{value}' too."));
+        }
+    }
+
+    fn start_afresh(&mut self) {
+        self.openings.start_afresh(&self.work.steps());
+        self.last_seen = self.work.last_step().cloned();
+        self.rejected.retain(|_| self.openings.strategy.adds_up());
+    }
+
+    /// A small model may answer a flaw with the result that it was shown. Only a fresh start ends that.
+    fn is_parroted(&self, reading: &Reading) -> bool {
+        let Some(flawed) = self.rejected.last().and_then(|(steps, _)| steps.last()) else { return false };
+        (match reading {
+            Reading::Prose(words) => words.is_empty(),
+            Reading::Block { command, .. } => flawed.printed().trim() == command.trim(),
+            _ => false,
+        }) && rule("parrot")
+    }
+
+    /// What stands against the task's being finished, whatever the model says.
+    fn unfinished(&self) -> Option<Stall> {
+        match (self.rejected.last(), self.work.last_step()) {
+            (Some((_, stall)), _) => Some(stall.clone()),
+            (None, Some(last)) => last.failure.clone().map(Stall::Failed),
+            (None, None) => Some(Stall::NoAction),
+        }
+    }
+
+    fn give_up(&mut self, mut stall: Stall) -> Result<Outcome, Halt> {
+        if matches!(stall, Stall::TurnCap | Stall::Repeated) {
+            stall = self.unfinished().filter(|flaw| *flaw != Stall::NoAction).unwrap_or(stall);
+        }
+        if let Some((attempt, flaw)) = self.fallback.take().filter(|_| !stall.is_final() || stall == Stall::TurnCap) {
+            (self.work.pending, stall) = (attempt, Stall::Flawed(flaw));
+        }
+        self.work.give_up(stall, String::new())
+    }
+}

@@ -1,0 +1,33 @@
+//! What a task changed, in sentences.
+
+use super::changes::{ChangeKind, Record, NAMED_AT_MOST, folded, for_people, is_told_by, some_of};
+use super::packages::take_packages;
+
+const COUNTED_FROM: usize = 1000;
+
+/// Such as "Created a, b. Deleted c."
+pub fn in_words(Record { changes, unlisted, commits, .. }: &Record) -> String {
+    let mut listed = for_people(changes);
+    let packages = take_packages(&mut listed);
+    let mut listed = folded(&listed);
+    listed.retain(|(file, _)| !is_told_by(commits, file));
+    let kinds = [
+        (ChangeKind::Created, "Created"),
+        (ChangeKind::Changed, "Changed"),
+        (ChangeKind::Deleted, "Deleted"),
+    ];
+    let by_kind = kinds.into_iter().filter_map(|(kind, verb)| {
+        let of_kind = listed.iter().filter(|(file, _)| file.change == kind);
+        let paths: Vec<_> = of_kind.map(|(file, _)| file.path.clone()).collect();
+        (!paths.is_empty()).then(|| format!("{verb} {}.", some_of(&paths)))
+    });
+    let total = changes.len() + unlisted;
+    let mut sentences: Vec<_> = match unlisted {
+        0 if total <= COUNTED_FROM || packages.is_some() => by_kind.collect(),
+        _ if listed.len() <= NAMED_AT_MOST => by_kind.chain([format!("{total} paths in all.")]).collect(),
+        _ => vec![format!("Created, changed or deleted {total} paths.")],
+    };
+    sentences.extend(packages.map(|packages| format!("Packages: {}.", packages.in_words())));
+    sentences.extend(commits.iter().map(|commit| format!("Committed {}", commit.in_words())));
+    sentences.join(" ")
+}

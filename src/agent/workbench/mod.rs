@@ -1,0 +1,18 @@
+//! The real [`World`](super::world::World): it guards, rehearses, runs and observes, and decides nothing about the task.
+
+mod admission;
+mod call;
+mod commits;
+mod inspect;
+mod link;
+mod own_command;
+mod private_view;
+mod read_only;
+mod recording;
+mod requests;
+mod retype;
+mod typed;
+mod world;
+
+pub use own_command::{OwnCommand, Preview, RealRun};
+pub use world::Workbench;
