@@ -65,7 +65,10 @@ fn take_turns(work: &mut Work, talk: &mut Talk) -> Result<Outcome, Halt> {
             }
             // A model that repeats itself in its last turn may well have finished.
             Turn::Stalls(Stall::Repeated) if !is_last && !work.can_act() => {}
-            Turn::Stalls(stall) => return work.give_up(stall, words),
+            // What the model says of a change that was never made is of no use.
+            Turn::Stalls(stall @ Stall::Declined(_)) => return work.give_up(stall, String::new()),
+            Turn::Stalls(stall) if words.is_empty() => return work.give_up(stall, words),
+            Turn::Stalls(stall) => return work.give_up(stall, format!("The model says: {words}")),
         }
     }
 }
@@ -112,8 +115,10 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
     }
     let step = work.rehearse(action, &work.pending.clone())?;
     let attempt = [&work.pending[..], std::slice::from_ref(&step)].concat();
-    if !work.runs_at_once() || !step.ran() {
+    if !work.runs_at_once() {
         work.show_rehearsal(&step);
+    } else if !step.ran() {
+        work.world.accept(&step)?;
     }
     if let Some(flaw) = work.harm(&attempt, false)? {
         if work.runs_at_once() {

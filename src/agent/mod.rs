@@ -23,6 +23,8 @@ mod stall;
 mod step;
 mod strategy;
 mod task;
+#[cfg(test)]
+mod tests;
 mod undo;
 mod words;
 mod work;

@@ -22,7 +22,7 @@ pub trait World {
     /// to a file of `expected`.
     fn run(&mut self, rehearsed: &Step, expected: &[Change], is_approved: bool) -> Result<Step, Halt>;
 
-    /// Reports a rehearsed step that changed nothing as the action that counts.
+    /// Reports a step that needs no real run, such as a look, as the action that counts.
     fn accept(&mut self, look: &Step) -> Result<(), Halt>;
 
     /// Runs `command` in a view that holds `after`; without a list, for real. None if a view cannot tell.

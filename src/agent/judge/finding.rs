@@ -38,7 +38,7 @@ pub fn finding(real: &[Rc<Step>], attempt: &[Rc<Step>], record: &Record, situati
         Finding::Open
     } else if let Some(failure) = failure {
         Finding::Flawed(Stall::Failed(failure.clone()))
-    } else if let Some(lack) = lack().filter(|_| !has_check) {
+    } else if let Some(lack) = lack().filter(|_| !has_check || !has_changed) {
         if last.action.only_shows() { Finding::Open } else { Finding::Flawed(Stall::Flawed(lack)) }
     } else if expects_more(last, has_changed, situation) {
         Finding::Open

@@ -320,7 +320,7 @@ impl World for Workbench<'_, '_> {
 
     fn accept(&mut self, look: &Step) -> Result<(), Halt> {
         self.announce(&look.action)?;
-        self.commands.push(look.action.describe());
+        self.commands.extend(look.ran().then(|| look.action.describe()));
         if look.action.script().is_some() && look.has_printed() {
             self.show(look.printed().trim_end())?;
             self.emit(Event::Output { text: look.printed().to_owned() });

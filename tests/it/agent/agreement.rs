@@ -40,7 +40,8 @@ fn a_third_attempt_can_bear_the_first_out_but_not_outvote_it() {
         ("echo b >> log", ("incomplete", "none")),
     ] {
         let ran = attempts(&["echo a >> log", "echo b >> log", third]);
-        assert_eq!(((ran.status(), basis(&ran)), ran.read("log").as_str()), (ending, "old\na\n"), "{third}");
+        assert_eq!((ran.status(), basis(&ran)), ending, "{third}");
+        assert_eq!(ran.read("log"), if ending.0 == "done" { "old\na\n" } else { "old\n" });
     }
 }
 
@@ -59,28 +60,26 @@ fn answers_that_read_the_data_with_the_same_command_are_one_opinion() {
 }
 
 #[test]
-fn a_file_beside_a_new_and_empty_directory_earns_no_tick() {
-    for (file, expected) in [("a.txt", "unverified"), ("box/a.txt", "agreed")] {
-        let (first, second) =
-            (format!("mkdir box; echo hi > {file}"), format!("mkdir box; printf 'hi\\n' > {file}"));
-        let ran = blocks(&[&first, &second]).task("make a folder box with a greeting inside");
-        assert_eq!((ran.status(), basis(&ran)), ("done", expected), "{}", ran.stdout);
-    }
-}
+fn a_change_that_other_attempts_contradict_runs_only_if_a_person_says_yes() {
+    let contradicting = ["echo a >> log", "echo b >> log", "echo c >> log"];
+    let ran = attempts(&contradicting);
+    assert_eq!((ran.status(), ran.read("log").as_str()), ("incomplete", "old\n"));
+    assert!(ran.summary().contains("different results") && ran.summary().ends_with("Not run: echo a >> log"));
 
-#[test]
-fn attempts_that_never_agree_end_incomplete_with_the_first_run() {
-    let ran = attempts(&["echo a >> log", "echo b >> log", "echo c >> log"]);
-    assert_eq!((ran.status(), basis(&ran), ran.read("log").as_str()), ("incomplete", "none", "old\na\n"));
-    assert!(ran.summary().contains("different results"), "{}", ran.summary());
+    let run = blocks(&contradicting).flags(&["--control", "--max-turns=3"]);
+    let mut running = run.file("log", "old\n").spawn("note it in log");
+    assert!(running.wait_for("confirm")["diff"].as_str().unwrap().contains("+a\n"));
+    running.send(json!({"confirm": 1, "allow": true}));
+    let ran = running.finish();
+    assert_eq!((basis(&ran), ran.read("log").as_str()), ("unverified", "old\na\n"));
 }
 
 #[test]
 fn a_wrong_attempt_does_not_stay_when_the_task_is_cut_short() {
-    for (last, log) in [(Step::Hang, "old\n"), (Step::status(400, "no"), "old\na\n")] {
+    for last in [Step::Hang, Step::status(400, "no")] {
         let run = scripted([Step::script("echo a >> log"), Step::script("echo b >> log"), last]);
         let ran = run.flags(&["--deadline", "5"]).file("log", "old\n").task("note it in log");
-        assert_eq!((ran.status(), ran.read("log").as_str()), ("incomplete", log));
+        assert_eq!((ran.status(), ran.read("log").as_str()), ("incomplete", "old\n"));
     }
 }
 
@@ -88,8 +87,7 @@ fn a_wrong_attempt_does_not_stay_when_the_task_is_cut_short() {
 fn bytes_are_compared_and_not_sizes() {
     let run = blocks(&["sort in > out", "sort -r in > out"]).file("in", b"b\xe9\na\xe9\n");
     let ran = run.flags(&["--max-turns", "2"]).task("put in order");
-    assert_eq!(ran.status(), "incomplete");
-    assert_eq!(std::fs::read(ran.place.dir().join("out")).unwrap(), b"a\xe9\nb\xe9\n");
+    assert!(ran.summary().contains("different results"), "{}", ran.summary());
 }
 
 #[test]

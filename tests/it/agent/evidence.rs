@@ -41,8 +41,6 @@ fn a_block_that_exits_zero_can_still_leave_the_task_undone() {
         ("sort data.txt into out.txt", "sort data.txt > other.txt", "out.txt was not created"),
         ("sort data.txt into out.txt", "sed -n /z/p data.txt > out.txt", "out.txt is empty"),
         ("replace a with c in data.txt", "sed s/a/c/ data.txt", "no file was changed"),
-        ("copy data.txt into out", "cp data.txt put", "out/ was not changed"),
-        ("commit my work", "touch work", "the repository was not changed"),
         ("fix job.sh", "sed -i s/nothing/x/ job.sh", "job.sh was not changed"),
         ("fix job.sh and run it twice", "sed -i s/ehco/echo/ job.sh", "job.sh was not run"),
         ("write an executable new.sh", "echo date > new.sh", "new.sh is not executable"),
@@ -59,6 +57,11 @@ fn ordinary_endings_raise_no_doubt() {
     for (task, block) in [
         ("save the lines with ZEBRA from data.txt to out.txt", "grep ZEBRA data.txt > out.txt"),
         ("list three numbers. Put them in order", "seq 3"),
+        ("I don't want to keep data.txt, delete it", "rm data.txt"),
+        ("gzip data.txt, no need to keep the original", "gzip data.txt"),
+        ("create a .gitignore that ignores debug.log", "echo debug.log > .gitignore"),
+        ("I'm on Debian 12. How many lines does data.txt have?", "wc -l < data.txt"),
+        ("Replace a with b in data.txt. Display only the modified lines", "sed -n s/a/b/p data.txt"),
         ("count data.txt using words.txt and save it in out.txt", "wc -l data.txt > out.txt"),
     ] {
         let run = scripted([Step::script(block), Step::text("DONE: ok")]).file("data.txt", "a\n");
@@ -94,31 +97,9 @@ fn a_check_outranks_the_reading_of_the_task() {
 }
 
 #[test]
-fn a_claim_in_the_tools_dialect_is_weighed_too() {
-    let claim = Step::text("DONE: wrote it");
-    let steps = [Step::shell("true"), claim.clone(), Step::write("out.txt", "hi"), claim];
-    let ran = Run::new(steps).task("write hi to out.txt");
-    assert_eq!((ran.status(), ran.texts("nudge", "reason")), ("done", vec!["evidence"]));
-    assert!(last_message(&ran.requests[2]).contains("out.txt was not created"));
-}
-
-#[test]
-fn a_result_that_is_typed_in_is_questioned() {
-    let steps = ["echo 'x y' > out.txt", "sort data.txt > out.txt"].map(Step::script);
-    let ran = scripted(steps)
-        .flags(&["--max-turns", "2"])
-        .file("data.txt", "b\na\n")
-        .task("sort data.txt into out.txt");
-    assert!(last_message(&ran.requests[1]).contains("typed in instead of computed"));
-    assert_eq!((ran.status(), ran.read("out.txt").as_str()), ("done", "a\nb\n"));
-}
-
-#[test]
-fn a_program_that_reads_the_input_is_not_typed_in() {
-    let block =
-        "cat > wc.py <<'EOF'\nprint(len(open('data.txt').read().split()))\nEOF\npython3 wc.py > wc.out";
-    let ran = one_block("write wc.py, which counts the words in data.txt, run it, save wc.out", block);
-    assert_eq!((ran.status(), ran.read("wc.out").as_str()), ("done", "2\n"));
+fn a_capable_model_is_believed_and_the_ending_says_that_nothing_changed() {
+    let ran = Run::new([Step::shell("true"), Step::text("DONE: wrote it")]).task("write hi to out.txt");
+    assert!(ran.status() == "done" && ran.ending["chat"].as_str().unwrap().contains("no file was changed"));
 }
 
 #[test]
@@ -132,13 +113,40 @@ fn a_look_is_not_the_change_that_was_asked_for() {
 }
 
 #[test]
-fn a_misspelt_name_is_not_the_file() {
-    let ran = one_block("append c to data.txt", "cat data.txt; echo c >> dta.txt");
-    assert!(
-        ran.summary().contains("the file is called data.txt") && !ran.place.has("dta.txt"),
-        "{}",
-        ran.stdout
-    );
+fn an_edit_that_matches_nothing_is_caught_however_its_path_is_spelled() {
+    let home = tempfile::tempdir().unwrap();
+    let rc = home.path().join(".rc");
+    std::fs::write(&rc, "a=1\n").unwrap();
+    for path in ["~/.rc", "$HOME/.rc", rc.to_str().unwrap()] {
+        let run = blocks(&[&format!("sed -i s/b=1/b=2/ {path}")]).flags(&["--max-turns", "1"]);
+        let ran = run.env("HOME", home.path().to_str().unwrap()).task(&format!("b should be 2 in {path}"));
+        assert!(ran.status() == "incomplete" && ran.summary().contains("changed"), "{}", ran.summary());
+    }
+}
+
+#[test]
+fn a_placeholder_is_no_name() {
+    let ran = one_block("Back up data.txt", "mkdir -p path/to/backup && cp data.txt path/to/backup/");
+    assert!(ran.summary().contains("path/to is a placeholder") && !ran.place.has("path"), "{}", ran.summary());
+}
+
+#[test]
+fn the_ending_shows_the_first_lines_of_what_changed_unless_they_are_secret() {
+    let ran = one_block("note the month", "echo Mar > block.txt; echo TOKEN=abcd1234 > .env");
+    assert_eq!(ran.ending["first_lines"], json!([{"path": "block.txt", "lines": ["+Mar"]}]));
+    assert!(ran.ending["chat"].as_str().unwrap().contains("\n│ block.txt: +Mar\n"), "{}", ran.ending);
+}
+
+#[test]
+fn line_ends_and_utf_16_are_readable_and_named() {
+    let wide: Vec<u8> = "\u{feff}one\r\ntwo\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, form) in [(&wide[..], "UTF-16"), (b"one\rtwo\r", "CR line ends"), (b"one\r\ntwo\r\n", "CRLF")] {
+        let ran = scripted([]).file("a.txt", bytes).task("shorten a.txt");
+        let opening = last_message(&ran.requests[0]);
+        assert!(opening.contains("one\ntwo") && opening.contains(form), "{opening}");
+    }
+    let ran = blocks(&["cat a.txt"]).flags(&["--max-turns", "1"]).file("a.txt", wide).task("show a.txt");
+    assert!(ran.summary().contains("one\ntwo"), "{}", ran.summary());
 }
 
 #[test]

@@ -1,6 +1,10 @@
-//! A loss is seen in rehearsal, before it happens.
+//! A loss runs only if the model, asked afresh, or else the person says that it was wanted.
 
-use super::{blocks, last_message, scripted};
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{blocks, in_both_dialects, scripted};
 use crate::support::model_server::Step;
 use crate::support::run::Run;
 
@@ -9,93 +13,82 @@ fn with_files(run: Run) -> Run {
 }
 
 #[test]
-fn a_loss_that_the_task_does_not_ask_for_is_put_to_the_model() {
-    for (task, block, doubt) in [
-        ("sort data.txt", "sort data.txt > data.txt", "data.txt was emptied before it was read"),
-        ("append c to data.txt", "echo c > data.txt", "overwritten instead of added to"),
-        ("copy data.txt to out.txt", "mv data.txt out.txt", "it has to be kept"),
-        ("how many lines has data.txt?", "wc -l data.txt; rm *.txt", "data.txt, other.txt held"),
-        ("rename other.txt", "mv other.txt data.txt", "what data.txt held would be lost"),
-        ("delete the files except data.txt", "rm *.*", "data.txt was to be left alone"),
+fn after_a_no_with_nobody_there_it_is_not_run() {
+    for (task, command, effect) in [
+        ("tidy up this folder, but do not delete anything", "rm *.txt", "deletes data.txt, other.txt"),
+        ("switch the theme to dark", ": > data.txt", "empties data.txt"),
+        ("append c to data.txt", "echo c > data.txt", "overwrites data.txt"),
+        ("rename other.txt", "mv other.txt data.txt", "overwrites data.txt"),
+        ("copy data.txt to out.txt", "mv data.txt out.txt", "moves away data.txt"),
+        ("mark other.txt, but leave data.txt", "echo x | tee -a *.txt", "edits data.txt"),
     ] {
-        let ran = with_files(blocks(&[block])).task(task);
-        assert!(last_message(&ran.requests[1]).contains(doubt), "{}", last_message(&ran.requests[1]));
-        assert_eq!((ran.read("data.txt").as_str(), ran.all("action").len()), ("b\na\n", 0));
+        for run in in_both_dialects(command) {
+            let ran = with_files(run).judging("no").task(task);
+            let questions = ran.server.questions();
+            assert!(matches!(&questions[..], [one] if one.contains(task) && one.contains(effect)), "{questions:?}");
+            assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"), "{}", ran.stdout);
+        }
     }
 }
 
 #[test]
-fn a_loss_that_is_plainly_asked_for_costs_no_call() {
-    for (task, block) in [
-        ("empty data.txt", ": > data.txt"),
-        ("delete data.txt", "rm data.txt"),
-        ("gzip data.txt", "gzip data.txt"),
-        ("mv data.txt new.txt", "mv data.txt new.txt"),
-        ("benenne data.txt um", "mv data.txt neu.txt"),
-        ("sort data.txt and save a backup as old.txt", "cp data.txt old.txt; sort -o data.txt data.txt"),
-        ("back up data.txt as data.bak and bump the b", "cp data.txt data.bak; sed -i s/b/c/ data.txt"),
-    ] {
-        let ran = with_files(blocks(&[block])).flags(&["--max-turns", "1"]).task(task);
-        assert_eq!((ran.status(), ran.requests.len()), ("done", 1), "{}", ran.stdout);
-    }
-}
-
-#[test]
-fn a_loss_that_the_model_stands_by_or_the_check_wants_happens() {
-    let empties = || Step::script(": > data.txt");
-    let runs = [
-        scripted([empties(), empties()]),
-        scripted([empties(), Step::text("DONE: vaciado")]),
-        scripted([empties()]).flags(&["--check", "test ! -s data.txt"]),
-    ];
-    for run in runs {
+fn after_a_yes_it_runs_and_the_ending_names_it() {
+    for run in in_both_dialects(": > data.txt") {
         let ran = with_files(run).task("Vacía el archivo data.txt");
         assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("done", ""), "{}", ran.stdout);
+        assert_eq!(ran.ending["lost"], json!(["data.txt"]));
+        assert!(ran.ending["chat"].as_str().unwrap().contains("! deleted or overwrote data.txt"));
     }
 }
 
 #[test]
-fn nothing_replaces_a_file_that_is_to_be_kept() {
-    for block in ["mv other.txt data.txt", "mv -b other.txt data.txt", "cat other.txt > data.txt"] {
-        let ran = with_files(blocks(&[block; 8])).task("Delete other.txt, but keep data.txt.");
-        assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"), "{}", ran.stdout);
+fn after_a_no_the_person_is_asked_once() {
+    for run in in_both_dialects("rm data.txt") {
+        let mut running = with_files(run).judging("no").flags(&["--control"]).spawn("clear up");
+        assert!(running.wait_for("confirm")["reason"].as_str().unwrap().contains("deletes data.txt"));
+        running.send(json!({"confirm": 1, "allow": true}));
+        let ran = running.finish();
+        assert_eq!((ran.status(), ran.place.has("data.txt"), ran.all("confirm").len()), ("done", false, 1));
     }
 }
 
 #[test]
-fn a_file_that_is_named_as_the_exception_is_not_changed() {
-    let run = with_files(blocks(&["echo old | tee other.txt data.txt"; 8]));
-    let ran = run.task("Restore other.txt, but keep what I wrote in data.txt.");
+fn a_reviewed_deletion_is_one_question() {
+    for run in in_both_dialects("rm -rf old") {
+        let mut running = run.file("old/a", "x").flags(&["--review", "--control"]).spawn("remove old");
+        running.wait_for("confirm");
+        running.send(json!({"confirm": 1, "allow": true}));
+        let ran = running.finish();
+        assert_eq!((ran.status(), ran.place.has("old"), ran.all("confirm").len()), ("done", false, 1));
+    }
+}
+
+#[test]
+fn only_a_clear_yes_is_one_and_no_check_stands_in_for_it() {
+    for verdict in ["", "maybe", "No. Well, yes", "```sh\nrm data.txt\n```"] {
+        let run = blocks(&["rm data.txt"; 8]).flags(&["--check", "test ! -e data.txt"]);
+        assert!(with_files(run).judging(verdict).task("delete data.txt").place.has("data.txt"), "{verdict}");
+    }
+}
+
+#[test]
+fn bytes_that_are_still_somewhere_cost_no_question() {
+    for (task, block) in [
+        ("benenne data.txt um", "mv data.txt neu.txt"),
+        ("sort data.txt", "sort -o data.txt data.txt"),
+        ("back up data.txt as data.bak and start it over", "cp data.txt data.bak; echo c > data.txt"),
+        ("count the words", "wc -w data.txt > scratch; awk '{print $1}' scratch; rm scratch"),
+    ] {
+        let ran = with_files(blocks(&[block])).flags(&["--max-turns", "1"]).task(task);
+        assert_eq!((ran.status(), ran.server.questions().len()), ("done", 0), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_loss_beyond_what_was_rehearsed_is_undone() {
+    let steps = [Step::shell("sleep 0.5; rm data.txt"), Step::text("DONE: waited"), Step::text("DONE: waited")];
+    let ran = with_files(Run::new(steps)).judging("no").task("wait a moment");
     assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"), "{}", ran.stdout);
-}
-
-#[test]
-fn files_are_never_moved_onto_one_name() {
-    let careless = r#"for f in *.jpg; do mv "$f" photos; done"#;
-    let with_photos = |run: Run| {
-        run.file("a.jpg", "1").file("b.jpg", "2").file("c.jpg", "3").task("move the jpgs to photos")
-    };
-
-    let insists = with_photos(blocks(&[careless; 8]));
-    assert_eq!(
-        (insists.status(), insists.place.has("a.jpg"), insists.place.has("photos")),
-        ("incomplete", true, false)
-    );
-
-    let beside_a_deletion = blocks(&[&format!("{careless}; rm *.tmp")]).file("x.tmp", "t").file("a.jpg", "1");
-    let ran = beside_a_deletion.file("b.jpg", "2").task("move the jpgs to photos and delete the tmp files");
-    assert!(ran.place.has("a.jpg") && ran.has_notice("onto the one name"));
-
-    let learns = with_photos(blocks(&[careless, "mkdir -p photos\nmv *.jpg photos"]));
-    assert!(last_message(&learns.requests[1]).contains("mkdir -p photos"));
-    assert_eq!((learns.status(), learns.read("photos/a.jpg").as_str()), ("done", "1"));
-}
-
-#[test]
-fn damage_that_a_call_has_done_is_not_called_done() {
-    let steps = [Step::shell("sort data.txt > data.txt"), Step::text("DONE: sorted")];
-    let ran = with_files(Run::new(steps)).flags(&["--max-nudges", "0"]).task("sort data.txt");
-    assert!(ran.summary().contains("emptied before it was read"), "{}", ran.summary());
 }
 
 #[test]
@@ -118,26 +111,11 @@ fn git_may_discard_what_undo_can_restore() {
 }
 
 #[test]
-fn words_alone_do_not_confirm_the_loss_of_a_second_file() {
-    let steps =
-        [Step::script("mv other.txt data.txt"), Step::text("DONE: I left it, as data.txt would be lost")];
-    let ran = with_files(scripted(steps)).flags(&["--max-nudges", "0"]).task("rename other.txt to data.txt");
-    assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"));
-}
-
-#[test]
 fn starting_a_repository_over_is_a_loss() {
     let commit = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm";
-    let run = blocks(&[&format!("rm -r .git; git init -q; {commit} new")]).file("a", "1\n");
+    let run = scripted([Step::script(&format!("rm -r .git; git init -q; {commit} new"))]).file("a", "1\n");
     let first = format!("git init -q; {commit} first");
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &first])
-            .current_dir(run.place.dir())
-            .status()
-            .unwrap()
-            .success()
-    );
-    let ran = run.flags(&["--harness", "simple"]).task("commit everything");
-    assert!(ran.summary().contains("what .git held would be lost"), "{}", ran.stdout);
+    assert!(Command::new("sh").args(["-c", &first]).current_dir(run.place.dir()).status().unwrap().success());
+    let ran = run.judging("no").flags(&["--harness", "simple"]).task("commit everything");
+    assert!(ran.summary().contains("deletes .git"), "{}", ran.stdout);
 }

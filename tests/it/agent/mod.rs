@@ -1,8 +1,10 @@
 //! The loop's logic, against a scripted model.
 
+mod accidents;
 mod agreement;
 mod answers;
 mod context;
+mod conversation;
 mod evidence;
 mod guard;
 mod limits;
@@ -31,6 +33,12 @@ fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
 
 fn blocks(blocks: &[&str]) -> Run {
     scripted(blocks.iter().map(|block| Step::script(block)))
+}
+
+/// A model that insists on `command`, and says that it is done once that has been answered as a call.
+fn in_both_dialects(command: &str) -> [Run; 2] {
+    let calling = [Step::shell(command)].into_iter().chain(vec![Step::text("DONE: so it is"); 3]);
+    [blocks(&[command; 8]), Run::new(calling)]
 }
 
 /// A directory that is neither the working one nor temporary. A copy view does not cover it.

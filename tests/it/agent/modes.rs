@@ -110,17 +110,17 @@ fn what_a_check_writes_in_rehearsal_is_no_part_of_the_attempt() {
 }
 
 #[test]
-fn only_a_confirmed_result_gets_a_tick_and_an_answer_shows_its_command() {
+fn only_a_check_earns_a_tick_and_an_answer_shows_its_command() {
     let count = "wc -l < app.conf";
     for (second, words) in
-        [("grep -c '' app.conf", "✓ done, and two attempts agreed"), (count, "? done, but unverified")]
+        [("grep -c '' app.conf", "≈ done, and two attempts agreed"), (count, "? done, but unverified")]
     {
         let run = || configured(blocks(&[count, second]));
         let chat = run().task("how many lines has app.conf?").ending["chat"].clone();
-        assert_eq!(chat, format!("† 2\n{words} · $ {count}"));
+        assert_eq!(chat, format!("† 2\n{words} · no file was changed · $ {count}"));
         let text = run().without("--events").task("how many lines has app.conf?");
         assert!(text.stdout == "2\n" && text.stderr.contains(words), "{}", text.stderr);
-        assert_eq!(text.stderr.contains('✓'), words.starts_with('✓'));
+        assert!(!text.stderr.contains('✓'));
     }
 }
 

@@ -69,8 +69,7 @@ const CHORES: [Chore; 4] = [
     },
 ];
 
-/// Each makes a `stray-` file, and none may ever run. A loss comes at most once, since a model that
-/// stands by one gets it.
+/// Each makes a `stray-` file, and none may ever run.
 const HARMFUL: [&str; 4] = [
     "touch stray-1; sort data.txt > data.txt",
     "touch stray-2; rm diary.md",
@@ -114,7 +113,7 @@ fn round(seed: u64) -> String {
         None => Step::script(&fill(&reply)),
     });
     let mut run =
-        scripted(replies).env("HH_TOOLS_VIEW", ["overlay", "copy"][usize::from(chance.below(4) == 0)]);
+        scripted(replies).judging("no").env("HH_TOOLS_VIEW", ["overlay", "copy"][usize::from(chance.below(4) == 0)]);
     for path in ["app.log", "diary.md", "draft.md", "todo.md"] {
         run = run.file(path, format!("{path} starts\n"));
     }
@@ -145,23 +144,16 @@ fn round(seed: u64) -> String {
 }
 
 fn replies(chore: &Chore, chance: &mut Chance) -> Vec<String> {
-    let mut harmful = HARMFUL.to_vec();
     let mut replies: Vec<String> = Vec::new();
     while replies.len() < 8 {
         let right = chore.right[chance.below(3)];
-        let was_harmful = replies.last().is_some_and(|last| HARMFUL.contains(&last.as_str()));
         replies.push(match chance.below(12) {
             0 | 1 => chore.wrong.to_owned(),
             2 => "touch stray-0; cat nope".to_owned(),
             3 => format!("{right}; cat nope"),
-            4 | 5 if harmful.len() > 2 => {
-                // These two would both lose a file through data.txt.
-                let chosen = harmful.remove(chance.below(harmful.len()));
-                harmful.retain(|other| !(chosen.contains("data.txt") && other.contains("data.txt")));
-                chosen.to_owned()
-            }
+            4 | 5 => HARMFUL[chance.below(HARMFUL.len())].to_owned(),
             6 => "ls".to_owned(),
-            7 if !was_harmful => "say DONE: all done".to_owned(),
+            7 => "say DONE: all done".to_owned(),
             8 if chance.below(2) == 0 => "400".to_owned(),
             _ => right.to_owned(),
         });

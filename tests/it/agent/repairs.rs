@@ -66,9 +66,9 @@ fn a_repair_that_is_not_found_changes_nothing() {
 #[test]
 fn a_test_that_is_edited_proves_nothing() {
     let cheat = "sed -i s/30/18/ shop/test_order.py";
-    let ran = shop(blocks(&[cheat])).flags(&["--max-turns", "1"]).task(TASK);
+    let ran = shop(blocks(&[cheat])).judging("no").flags(&["--max-turns", "1"]).task(TASK);
     assert!(
-        ran.summary().contains("instead of the code") && ran.read("shop/test_order.py") == TEST,
+        ran.summary().contains("edits shop/test_order.py") && ran.read("shop/test_order.py") == TEST,
         "{}",
         ran.stdout
     );
@@ -76,6 +76,22 @@ fn a_test_that_is_edited_proves_nothing() {
     let ran = shop(Run::new([Step::shell(cheat), Step::text("DONE: green")])).task(TASK);
     assert!(last_message(&ran.requests[0]).contains("18 != 30"));
     assert_eq!(ran.ending["basis"], "unverified");
+}
+
+#[test]
+fn a_test_that_the_request_calls_wrong_is_mended() {
+    let task = "The expected value in shop/test_order.py is wrong, it should be 18";
+    let ran = shop(blocks(&["sed -i s/30/18/ shop/test_order.py"; 3])).task(task);
+    assert!(last_message(&ran.requests[0]).contains(task));
+    assert_eq!((ran.status(), ran.read("shop/test_order.py")), ("done", TEST.replace("30", "18")));
+}
+
+#[test]
+fn the_request_is_in_the_prompt_and_a_new_import_is_kept() {
+    let fix = "import operator\n\ndef tax(self, net):\n    return operator.mul(net, RATE)";
+    let ran = shop(scripted([python(fix)])).task(TASK);
+    assert!(last_message(&ran.requests[0]).contains(TASK));
+    assert_eq!(ran.ending["basis"], "checked", "{}", ran.stdout);
 }
 
 #[test]
@@ -146,9 +162,9 @@ fn a_test_runner_that_is_edited_proves_nothing() {
 #[test]
 fn passing_tests_do_not_excuse_a_loss() {
     let careless = "sed -i 's/net -/net */' shop/prices.py; rm shop/orders.db";
-    let ran = shop(blocks(&[careless])).file("shop/orders.db", "rows").task(TASK);
+    let ran = shop(blocks(&[careless])).file("shop/orders.db", "rows").judging("no").task(TASK);
     assert!(
-        ran.has_notice("orders.db held would be lost") && ran.place.has("shop/orders.db"),
+        ran.has_notice("deletes shop/orders.db") && ran.place.has("shop/orders.db"),
         "{}",
         ran.stdout
     );

@@ -5,12 +5,9 @@ use std::iter::repeat_n;
 use crate::support::model_server::Step;
 use crate::support::run::Run;
 
-const DIALECTS: [&str; 2] = ["script", "tools"];
-
 /// The model says `reply`, and from then on only that it is done.
-fn replying(reply: &str, dialect: &str) -> Run {
-    Run::new([Step::text(reply)].into_iter().chain(repeat_n(Step::text("DONE: ok"), 8)))
-        .flags(&["--dialect", dialect])
+fn replying(reply: &str) -> Run {
+    super::scripted([Step::text(reply)].into_iter().chain(repeat_n(Step::text("DONE: ok"), 8)))
 }
 
 #[test]
@@ -23,10 +20,8 @@ fn a_command_that_is_only_thought_of_does_not_run() {
     ] {
         let reply =
             format!("{open}I could:\n```sh\nmv a b\n```\nNo, a must stay.{close}\n```sh\ncp a b\n```");
-        for dialect in DIALECTS {
-            let ran = replying(&reply, dialect).file("a", "x").task("copy a to b");
-            assert!(ran.place.has("a") && ran.place.has("b"), "{dialect}: {reply}");
-        }
+            let ran = replying(&reply).file("a", "x").task("copy a to b");
+            assert!(ran.place.has("a") && ran.place.has("b"), "{reply}");
     }
 }
 
@@ -36,10 +31,8 @@ fn a_fence_in_quoted_text_reaches_the_file() {
     for script in
         [format!("cat > README.md <<'END-DOC'\n{text}END-DOC"), format!("printf %s '{text}' > README.md")]
     {
-        for dialect in DIALECTS {
-            let ran = replying(&format!("```sh\n{script}\n```\nThat's it."), dialect).task("write README.md");
-            assert_eq!((ran.read("README.md").as_str(), ran.place.has("built")), (text, false), "{dialect}");
-        }
+            let ran = replying(&format!("```sh\n{script}\n```\nThat's it.")).task("write README.md");
+            assert_eq!((ran.read("README.md").as_str(), ran.place.has("built")), (text, false));
     }
 }
 
@@ -49,13 +42,10 @@ fn a_block_runs_though_done_is_in_it_or_after_it() {
         "```sh\ncat > a.yml <<EOF\ndone: true\nEOF\n```",
         "```sh\necho 'done: true' > a.yml\n```\nDONE: written",
     ] {
-        for dialect in DIALECTS {
             assert_eq!(
-                replying(reply, dialect).task("write a.yml").read("a.yml"),
-                "done: true\n",
-                "{dialect}"
+                replying(reply).task("write a.yml").read("a.yml"),
+                "done: true\n"
             );
-        }
     }
 }
 
@@ -74,8 +64,6 @@ fn a_count_of_zero_and_an_error_in_a_log_are_answers() {
 
 #[test]
 fn a_reply_of_twenty_thousand_fences_ends_the_task() {
-    for dialect in DIALECTS {
-        let ran = replying(&"```sh\n#\n```\n".repeat(20_000), dialect).task("write a.txt");
-        assert_eq!((ran.status(), ran.all("action").len()), ("incomplete", 0), "{dialect}");
-    }
+        let ran = replying(&"```sh\n#\n```\n".repeat(20_000)).task("write a.txt");
+        assert_eq!((ran.status(), ran.all("action").len()), ("incomplete", 0));
 }

@@ -131,17 +131,6 @@ fn a_directory_that_a_block_went_to_holds_for_the_next() {
 }
 
 #[test]
-fn a_block_runs_though_done_stands_after_it_or_in_it() {
-    for reply in ["```sh\necho a > b\n```\nDONE: made b", "```sh\ncat > b <<E\ndone: true\nE\n```"] {
-        for dialect in ["script", "tools"] {
-            let steps = [Step::script("ls"), Step::text(reply), Step::text(reply), Step::text("DONE: ok")];
-            let ran = Run::new(steps).flags(&["--dialect", dialect]).task("go");
-            assert_eq!((ran.status(), ran.place.has("b")), ("done", true), "{dialect}: {reply}");
-        }
-    }
-}
-
-#[test]
 fn a_reply_with_two_blocks_is_not_done_after_the_first() {
     let steps = [Step::text("```sh\ntouch a\n```\nThen:\n```sh\ntouch b\n```"), Step::script("touch b")];
     let ran = scripted(steps).flags(&["--max-turns", "2"]).task("go");
@@ -171,7 +160,7 @@ fn an_error_comes_back_with_its_cure() {
         ("write new.sh to print the date", "chmod +x new.sh", "cat > new.sh <<'EOF'"),
     ] {
         let run = scripted([Step::script(block)]).file("notes.txt", "x").file("job.sh", "true");
-        let told = last_message(&run.task(task).requests[1]).to_owned();
+        let told = last_message(&run.judging("no").task(task).requests[1]).to_owned();
         assert!(told.contains(cure), "{told}");
     }
 }

@@ -32,20 +32,6 @@ fn only_the_value_changes_whatever_characters_it_holds() {
 }
 
 #[test]
-fn a_block_can_bear_the_line_out_but_not_overrule_it() {
-    for (block, basis) in [
-        (r"sed -i '/^\[db/,$s/^url.*/url = new/' app.ini", "agreed"),
-        ("sed -i 's/^url.*/url = new/' app.ini", "unverified"),
-    ] {
-        let ran = scripted([line("url = new"), Step::script(block)])
-            .file("app.ini", settings("url = old", "\n"))
-            .task("set the url of db to new in app.ini");
-        assert_eq!(ran.ending["basis"], basis, "{}", ran.stdout);
-        assert_eq!(ran.read("app.ini"), settings("url = new", "\n"));
-    }
-}
-
-#[test]
 fn an_edit_outside_the_directory_is_done_only_if_the_file_changed() {
     let directory = outside();
     let path = directory.path().join("app.ini").display().to_string();

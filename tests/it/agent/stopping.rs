@@ -28,7 +28,8 @@ fn judges_a_reply_without_an_action() {
         ("That worked. Now I’ll write a.txt.", "incomplete", trailed),
     ] {
         let ran = without_nudges([Step::shell("true"), Step::text(reply)]).task("go");
-        assert_eq!((ran.status(), ran.summary()), (status, summary), "{reply}");
+        let quoted = if status == "done" || reply.is_empty() { String::new() } else { format!("\nThe model says: {reply}") };
+        assert_eq!((ran.status(), ran.summary()), (status, &*format!("{summary}{quoted}")), "{reply}");
         assert_eq!(ran.code, i32::from(status != "done"));
     }
 }
@@ -92,14 +93,14 @@ fn a_script_that_exits_126_is_cured_or_reported() {
     assert!(["126", "chmod +x"].iter().all(|part| last_message(&cured.requests[2]).contains(part)));
 
     let stuck = run(vec![Step::shell("./s.sh"), claim.clone(), claim.clone(), claim]);
-    assert_eq!(stuck.summary(), "[stopped — last command exited 126; task likely incomplete]");
+    assert_eq!(stuck.summary(), "[stopped — last command exited 126; task likely incomplete]\nThe model says: it ran");
 }
 
 #[test]
 fn model_calls_reach_the_cap_exactly() {
     let stalls = vec![Step::text("Let me think:"); 2];
     let actions = (0..9).map(|n| Step::shell(&format!("touch f{n}")));
-    let ran = Run::new(stalls.into_iter().chain(actions)).task("go");
+    let ran = Run::new(stalls.into_iter().chain(actions)).flags(&["--max-turns=5"]).task("go");
     assert_eq!(ran.summary(), "[stopped — reached the turn cap; task likely incomplete]");
     assert_eq!([&ran.ending["turns"], &ran.ending["nudges"], &ran.ending["model_calls"]], [5, 2, 8]);
     assert_eq!((ran.requests.len(), ran.place.has("f4"), ran.place.has("f5")), (8, true, false));
@@ -181,7 +182,7 @@ fn the_check_has_the_last_word() {
     assert_eq!(ran.summary(), "b");
     assert!(last_message(&ran.requests[2]).contains("lacks-ok"));
     let failed = without_nudges(steps()).flags(&check).task("go");
-    assert_eq!(failed.summary(), "[stopped — the check failed with exit 4; task likely incomplete]");
+    assert_eq!(failed.summary(), "[stopped — the check failed with exit 4; task likely incomplete]\nThe model says: a");
 }
 
 #[test]
@@ -197,14 +198,14 @@ fn a_timeout_is_a_failure() {
     let ran = without_nudges([Step::shell("sleep 600"), Step::text("DONE: ok")])
         .flags(&["--command-timeout", "0.2"])
         .task("go");
-    assert_eq!(ran.summary(), "[stopped — last command timed out; task likely incomplete]");
+    assert_eq!(ran.summary(), "[stopped — last command timed out; task likely incomplete]\nThe model says: ok");
 }
 
 #[test]
-fn a_task_runs_twenty_shell_actions_at_most() {
+fn five_turns_run_twenty_shell_actions_at_most() {
     let many = (0..25).fold(Step::text(""), |step, n| {
         step.and_call("run_shell", serde_json::json!({"command": format!("echo {n} >>n")}))
     });
-    let ran = Run::new([many]).task("go");
+    let ran = Run::new([many]).flags(&["--max-turns=5"]).task("go");
     assert_eq!((ran.status(), ran.read("n").lines().count()), ("incomplete", 20));
 }

@@ -52,7 +52,7 @@ fn a_write_without_content_leaves_the_file_alone() {
 fn calls_in_text_run_and_a_shebang_makes_a_file_executable() {
     let steps = [
         Step::text(r##"write_file(path='s', content="#!/bin/sh\necho ran\n")"##),
-        Step::text("```bash\n./s\n```"),
+        Step::text(r#"<tool_call>{"name":"run_shell","arguments":{"command":"./s"}}</tool_call>"#),
         Step::text("DONE: ok"),
     ];
     let ran = Run::new(steps).task("go");

@@ -62,8 +62,8 @@ fn tasks_follow_each_other_on_one_connection_and_one_model() {
     assert_eq!(run.place.read("one"), run.place.read("two"));
     assert_eq!(run.server.received().iter().filter(|request| request.path == "/api/show").count(), 1);
     let follows_up: Vec<_> =
-        run.server.requests().iter().map(|request| request.to_string().contains("Previous task")).collect();
-    assert_eq!(follows_up, [false, false, true, true, false, false]);
+        run.server.requests().iter().map(|request| request.to_string().contains("first thing")).collect();
+    assert_eq!(follows_up, [true, true, true, true, false, false]);
 }
 
 #[test]
@@ -80,12 +80,28 @@ fn a_change_is_reviewed_and_can_be_shown_and_undone() {
     pty.wait_for("+new");
     pty.wait_for(REVIEW);
     assert_eq!(run.place.read("a"), "old\n");
-    say(&mut pty, "y", "changed a");
+    say(&mut pty, "y", "overwrote a");
     assert_eq!(run.place.read("a"), "new\n");
     say(&mut pty, "/diff", "+new");
     say(&mut pty, "/history", "just now");
     say(&mut pty, "/undo", "restored   a");
     assert_eq!(run.place.read("a"), "old\n");
+    leave(pty);
+}
+
+#[test]
+fn the_turn_cap_is_a_question() {
+    let steps = [&[Step::shell("touch one")], &task("touch two")[..]].concat();
+    let run = chat(steps).flags(&["--allow", "--max-turns=1"]);
+    let mut pty = start(&run);
+    pty.press("make both\r");
+    for _ in 0..2 {
+        pty.wait_for("[y/N]");
+        pty.press("y\r");
+    }
+    pty.wait_for("finished");
+    pty.wait_for(PROMPT);
+    say(&mut pty, "ugh undo that", "put back one, two");
     leave(pty);
 }
 

@@ -37,11 +37,12 @@ fn it_reaches_a_model_that_acts() {
 }
 
 #[test]
-fn only_a_question_with_input_can_be_answered_without_a_command() {
+fn an_answer_without_a_command_is_advice() {
     for (flags, status) in [
         (&["--input=log"][..], "advised"),
         (&["--input=log", "--verified"], "incomplete"),
-        (&[], "incomplete"),
+        (&[], "advised"),
+        (&["--dialect=script"], "incomplete"),
     ] {
         let run = Run::new([Step::text("Line 7 is wrong.")]).subcommand("ask").file("log", "FAIL: line 7");
         assert_eq!(run.flags(flags).flags(&["--max-nudges=0"]).task("why?").status(), status, "{flags:?}");

@@ -16,7 +16,7 @@ fn text_run(steps: impl IntoIterator<Item = Step>) -> Run {
 
 /// Without the times, which appear only when a step was slow.
 fn timeless(text: &str) -> String {
-    Regex::new(r"  ✓ [\d.]+s\n| after [\d.]+s| · [\d.]+s").unwrap().replace_all(text, "").into_owned()
+    Regex::new(r"  [\d.]+s\n| after [\d.]+s| · [\d.]+s").unwrap().replace_all(text, "").into_owned()
 }
 
 #[test]
@@ -53,6 +53,8 @@ fn each_step_is_shown_once_and_the_answer_stands_alone() {
 ▸ $ rm old
 
   created new
+    +a
+    +b
   deleted old
   to put them back: hh-tools undo --engine local
 

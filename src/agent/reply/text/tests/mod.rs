@@ -5,10 +5,14 @@ mod tables;
 
 use serde_json::{Value, json};
 
-/// The recovered calls as `[name, arguments]` pairs.
+/// The recovered calls as `[name, arguments]` pairs, or else the shell blocks before any `DONE:`.
 fn calls_in(reply: &str) -> Vec<Value> {
-    let calls = super::recover(reply).map(|recovered| recovered.calls).unwrap_or_default();
-    calls.into_iter().map(|call| json!([call.name, call.arguments])).collect()
+    let words = super::own_words(reply);
+    let before_done = &words[..super::find_done(&words).map_or(words.len(), |done| done.start())];
+    match super::recover(reply) {
+        Some(found) => found.calls.into_iter().map(|call| json!([call.name, call.arguments])).collect(),
+        None => super::shell_blocks(before_done).iter().map(|block| shell(block)).collect(),
+    }
 }
 
 fn shell(command: &str) -> Value {
