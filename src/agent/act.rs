@@ -65,7 +65,11 @@ impl Work<'_> {
         }
         let may_ask = self.settings.grant == Grant::Allow && self.settings.destructive != Destructive::Deny;
         let reason = format!("{unasked}{}", if has_run { "; it has run, and a no undoes the task" } else { "" });
-        if self.says_yes(&prompt::loss_question(self.task, &judge::losses_in_words(&losses), last))?
+        let questions = match self.policy.dialect {
+            Dialect::Tools => vec![prompt::loss_question(self.task, &losses, last)],
+            _ => prompt::file_questions(self.task, &losses),
+        };
+        if self.says_yes(&questions)?
             || (may_ask && self.world.confirm(commands(attempt), &reason, None)?.is_ok())
         {
             self.wanted_losses.extend(losses);

@@ -19,7 +19,7 @@ const LEAST_SHELL_ACTIONS: u32 = 20;
 const ONE_SHOT_COMMANDS: usize = 20;
 const ONE_SHOT_BYTES: usize = 8192;
 /// A small model leans to yes, so more than even odds are needed.
-const LEAST_ODDS_OF_YES: f64 = 0.5;
+const LEAST_ODDS_OF_YES: f64 = 0.65;
 pub const RETRY_TEMPERATURE: f64 = 0.8;
 
 pub type Steps = Vec<Rc<Step>>;
@@ -111,10 +111,15 @@ impl<'a> Work<'a> {
         self.ask(Prompt { length: ReplyLength::Double, temperature, ..prompt })
     }
 
-    /// Puts a question to the model afresh, outside the budgets. Anything but a clear yes is a no.
-    pub fn says_yes(&mut self, question: &Conversation) -> Result<bool, Halt> {
-        let reply = self.world.ask(Prompt { length: ReplyLength::YesOrNo, ..Prompt::new(question) })?;
-        Ok(super::reply::odds_of_yes(&reply) >= LEAST_ODDS_OF_YES)
+    /// Puts each question to the model afresh, outside the budgets. Anything but a clear yes to all is a no.
+    pub fn says_yes(&mut self, questions: &[Conversation]) -> Result<bool, Halt> {
+        for question in questions {
+            let reply = self.world.ask(Prompt { length: ReplyLength::YesOrNo, ..Prompt::new(question) })?;
+            if super::reply::odds_of_yes(&reply) < LEAST_ODDS_OF_YES {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Counts `action` against the caps, or says which one it is over.

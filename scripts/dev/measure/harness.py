@@ -18,10 +18,11 @@ MIB = 1 << 20
 def container(*flags: str) -> Iterator[str]:
     """Starts the test image with the binary under test, and yields the container's name."""
     name = f"hh-measure-{os.getpid()}"
-    mount = f"--volume={os.environ['HH_TEST_BINARY']}:/usr/local/bin/hh-tools:ro"
-    fixed = ["--detach", "--init", "--network=none", "--workdir=/root", f"--name={name}", mount]
+    fixed = ["--detach", "--init", "--network=none", "--workdir=/root", f"--name={name}"]
     try:
         podman("run", *fixed, *flags, os.environ["HH_TEST_IMAGE"], "sleep", "infinity")
+        # As in the image. A mount there would split `/usr` in every view.
+        podman("cp", os.environ["HH_TEST_BINARY"], f"{name}:/usr/local/bin/hh-tools")
         yield name
     finally:
         podman("rm", "--force", "--ignore", "--time=0", name)

@@ -7,7 +7,9 @@ use crate::agent::request::{Situation, file_name};
 use crate::agent::step::{Effects, Step};
 use crate::protocol::workspace::{Change, Kind, State};
 
-const NAMED_AT_MOST: usize = 12;
+/// More files than this are grouped.
+const MOST_SUBJECTS: usize = 6;
+const PACKED: [&str; 4] = ["bz2", "gz", "xz", "zst"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loss {
@@ -21,6 +23,8 @@ pub enum Fate {
     Emptied,
     /// Less than half of what it held is left.
     Overwritten,
+    /// As much is gone, and no line is new.
+    Shortened,
     /// These two lose nothing, and are asked about only where the request may want the file as it is.
     Moved,
     Edited,
@@ -55,24 +59,27 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
         state.as_ref()?.digest.as_deref()
     }
     let present: HashSet<_> = effects.changes.iter().filter_map(|change| digest(&change.after)).collect();
+    let has_content = |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
+    let filled: HashSet<_> = effects.changes.iter().filter(has_content).map(|change| unpacked(&change.path)).collect();
     let is_somebodys = |change: &&Change| {
         opaque_directory(&change.path).is_none() && !fills_a_cache(change) && !is_dpkg_bookkeeping(&change.path)
     };
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
-        let kept = |after: &State| match effects.rewrites.get(&change.path).and_then(|it| Some((it.old.as_ref()?, &it.new))) {
-            Some((old, new)) if old.is_whole || new.is_whole => surviving_share(&old.bytes, &new.bytes),
-            _ => after.size as f64 / before.size as f64,
-        };
+        let texts = effects.rewrites.get(&change.path).and_then(|it| Some((it.old.as_ref()?, &it.new)));
+        let texts = texts.filter(|(old, new)| old.is_whole || new.is_whole).and_then(|(old, new)| old.text().zip(new.text()));
+        let kept = |after: &State| texts.as_ref().map_or(after.size as f64 / before.size as f64, |(old, new)| surviving_share(old, new));
+        let has_no_new_line = |(old, new): &(String, String)| HashSet::<&str>::from_iter(new.lines()).is_subset(&old.lines().collect());
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
-            None if survives => Fate::Moved,
+            None if survives || filled.contains(unpacked(&change.path)) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,
-            Some(after) if after.kind != Kind::File || kept(after) < 0.5 => Fate::Overwritten,
-            Some(_) => Fate::Edited,
+            Some(after) if after.kind == Kind::File && kept(after) >= 0.5 => Fate::Edited,
+            Some(_) if texts.as_ref().is_some_and(has_no_new_line) => Fate::Shortened,
+            Some(_) => Fate::Overwritten,
         })
     };
     let files = effects.changes.iter().filter(is_somebodys).filter_map(|change| Some((&*change.path, fate(change)?)));
@@ -80,9 +87,14 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
     files.chain(history).map(|(path, fate)| Loss { path: path.to_owned(), fate }).collect()
 }
 
+/// The name that a file has before `gzip` or its like, and after.
+fn unpacked(path: &str) -> &str {
+    path.rsplit_once('.').filter(|(_, extension)| PACKED.contains(extension)).map_or(path, |(stem, _)| stem)
+}
+
 /// How much of the words of `old`, by their length, `new` still has in any order and letter case.
-fn surviving_share(old: &[u8], new: &[u8]) -> f64 {
-    let [old, new] = [old, new].map(|bytes| encoding_rs::UTF_8.decode(bytes).0.to_lowercase());
+fn surviving_share(old: &str, new: &str) -> f64 {
+    let [old, new] = [old, new].map(str::to_lowercase);
     let [old, new] = [&old, &new].map(|text| text.split(|c: char| !c.is_alphanumeric()).collect::<HashSet<_>>());
     let all: usize = old.iter().map(|word| word.len()).sum();
     old.intersection(&new).map(|word| word.len()).sum::<usize>() as f64 / all.max(1) as f64
@@ -102,37 +114,41 @@ fn lost_history(changes: &[Change]) -> Option<&str> {
 
 /// Such as "deletes a.txt, b.txt and overwrites c.txt".
 pub fn losses_in_words(losses: &[Loss]) -> String {
-    let verbs = [
-        (Fate::Deleted, "deletes"),
-        (Fate::Emptied, "empties"),
-        (Fate::Overwritten, "overwrites"),
-        (Fate::Moved, "moves away"),
-        (Fate::Edited, "edits"),
-    ];
-    let clauses = verbs.into_iter().filter_map(|(fate, verb)| {
-        let paths = Vec::from_iter(losses.iter().filter(|loss| loss.fate == fate).map(|loss| &*loss.path));
-        (!paths.is_empty()).then(|| format!("{verb} {}", grouped(&paths)))
+    let subjects = subjects(losses, "");
+    let clauses = subjects.chunk_by(|a, b| a.0 == b.0).map(|alike| {
+        let verb = match alike[0].0 {
+            Fate::Deleted => "deletes",
+            Fate::Emptied => "empties",
+            Fate::Overwritten => "overwrites",
+            Fate::Shortened => "removes most of",
+            Fate::Moved => "moves away",
+            Fate::Edited => "edits",
+        };
+        format!("{verb} {}", Vec::from_iter(alike.iter().map(|(_, files)| &**files)).join(", "))
     });
     Vec::from_iter(clauses).join(" and ")
 }
 
-/// Many files are grouped by their top directory and extension, the rarest first, so that the odd one shows.
-fn grouped(paths: &[&str]) -> String {
-    if paths.len() <= NAMED_AT_MOST {
-        return paths.join(", ");
-    }
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for path in paths {
+/// The files, by fate. Many are grouped by top directory and extension, the rarest first so that the odd
+/// one shows. One that the `request` names stands alone.
+pub fn subjects(losses: &[Loss], request: &str) -> Vec<(Fate, String)> {
+    let mut groups = BTreeMap::<_, Vec<&str>>::new();
+    for Loss { path, fate } in losses {
         let top = path.match_indices('/').find(|(at, _)| *at > 0).map_or("", |(at, _)| &path[..=at]);
         let extension = file_name(path).rfind('.').map_or("", |dot| &file_name(path)[dot..]);
-        groups.entry((top, extension)).or_default().push(*path);
+        let is_alone = losses.len() <= MOST_SUBJECTS || request.contains(file_name(path));
+        groups.entry((*fate, !is_alone, if is_alone { path.clone() } else { format!("{top}*{extension}") })).or_default().push(path);
     }
     let mut groups = Vec::from_iter(groups);
-    groups.sort_by_key(|(_, paths)| paths.len());
-    let rest: usize = groups.iter().skip(NAMED_AT_MOST).map(|(_, paths)| paths.len()).sum();
-    let named = groups.iter().take(NAMED_AT_MOST).map(|((top, extension), paths)| match paths[..] {
-        [path] => path.to_owned(),
-        _ => format!("{} files {top}*{extension}", paths.len()),
+    groups.sort_by_key(|((_, is_grouped, _), paths)| (*is_grouped, paths.len()));
+    let rest = groups.split_off(groups.len().min(MOST_SUBJECTS));
+    let worst = rest.iter().map(|((fate, ..), _)| *fate).min();
+    let rest = worst.map(|fate| (fate, format!("{} more files", rest.iter().map(|(_, paths)| paths.len()).sum::<usize>())));
+    let named = groups.into_iter().map(|((fate, _, pattern), paths)| match paths[..] {
+        [path] => (fate, path.to_owned()),
+        _ => (fate, format!("{pattern} ({} files)", paths.len())),
     });
-    Vec::from_iter(named.chain((rest > 0).then(|| format!("{rest} more files")))).join(", ")
+    let mut subjects = Vec::from_iter(named.chain(rest));
+    subjects.sort_by_key(|(fate, _)| *fate);
+    subjects
 }

@@ -25,10 +25,20 @@ fn after_a_no_with_nobody_there_it_is_not_run() {
         for run in in_both_dialects(command) {
             let ran = with_files(run).judging("no").task(task);
             let questions = ran.server.questions();
-            assert!(matches!(&questions[..], [one] if one.contains(task) && one.contains(effect)), "{questions:?}");
+            assert!(matches!(&questions[..], [one] if one.contains(task) && one.contains("data.txt")), "{questions:?}");
+            assert!(ran.summary().contains(effect), "{}", ran.summary());
             assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"), "{}", ran.stdout);
         }
     }
+}
+
+#[test]
+fn a_small_model_is_asked_about_each_named_file_and_each_kind_of_the_rest() {
+    let run = (0..40).fold(blocks(&["rm *.tmp *.db"]), |run, n| run.file(&format!("{n}x.tmp"), format!("{n}")));
+    let ran = run.file("ledger.tmp", "l").file("main.db", "m").task("delete the tmp files, ledger.tmp too");
+    let questions = ran.server.questions();
+    let subjects = ["order ledger.tmp ", "order main.db ", "order *.tmp (40 files) "];
+    assert!(questions.len() == 3 && questions.iter().zip(subjects).all(|(it, file)| it.contains(file)), "{questions:?}");
 }
 
 #[test]
@@ -75,6 +85,7 @@ fn only_a_clear_yes_is_one_and_no_check_stands_in_for_it() {
 fn bytes_that_are_still_somewhere_cost_no_question() {
     for (task, block) in [
         ("benenne data.txt um", "mv data.txt neu.txt"),
+        ("gzip data.txt", "gzip data.txt"),
         ("sort data.txt", "sort -o data.txt data.txt"),
         ("back up data.txt as data.bak and start it over", "cp data.txt data.bak; echo c > data.txt"),
         ("count the words", "wc -w data.txt > scratch; awk '{print $1}' scratch; rm scratch"),

@@ -58,7 +58,7 @@ fn each_step_is_shown_once_and_the_answer_stands_alone() {
   deleted old
   to put them back: hh-tools undo --engine local
 
-? done, but unverified · 4 model calls
+? done, but unverified · 5 model calls
 "
     );
 }

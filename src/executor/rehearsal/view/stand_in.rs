@@ -5,9 +5,12 @@
 
 use std::collections::VecDeque;
 use std::fs::{self, DirEntry, File, Metadata};
-use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::{io, iter, thread};
 
 use super::entries::{self, Size};
 use super::mounts::Mounts;
@@ -23,7 +26,8 @@ pub struct StandIns<'a> {
     mounts: &'a Mounts,
     /// A copy lacks link counts and extended attributes, so the way to these is never copied.
     anchors: &'a [PathBuf],
-    left: Size,
+    entries_left: usize,
+    bytes_copied: AtomicU64,
     directories_left: usize,
 }
 
@@ -35,8 +39,7 @@ pub struct Hole {
 
 impl<'a> StandIns<'a> {
     pub fn new(mounts: &'a Mounts, anchors: &'a [PathBuf]) -> Self {
-        let left = Size { entries: MOST_ENTRIES, bytes: MOST_BYTES };
-        Self { mounts, anchors, left, directories_left: MOST_DIRECTORIES }
+        Self { mounts, anchors, entries_left: MOST_ENTRIES, bytes_copied: AtomicU64::new(0), directories_left: MOST_DIRECTORIES }
     }
 
     /// Makes the directory `stand_in`, which looks like `top` once its holes are filled.
@@ -47,21 +50,12 @@ impl<'a> StandIns<'a> {
         while let Some((directory, found, names)) = waiting.pop_front() {
             fs::create_dir(place(&directory))?;
             directories.push((directory, found));
-            for name in names {
-                let (path, mut is_directory) =
-                    (name.path(), name.file_type().is_ok_and(|kind| kind.is_dir()));
-                if let Some(found) = (!self.mounts.is_remote(&path)).then(|| name.metadata().ok()).flatten() {
-                    is_directory = found.is_dir();
-                    if self.mounts.below(&path).next().is_none() {
-                        if self.copy_if_small(&path, found, place) {
-                            continue;
-                        }
-                    } else if !self.mounts.has(&path)
-                        && let Ok(names) = self.list(&path)
-                    {
-                        waiting.push_back((path, found, names));
-                        continue;
-                    }
+            for (path, found, is_directory) in self.copy_small_ones(names, &place) {
+                if let Some(found) = found.filter(|_| self.mounts.below(&path).next().is_some() && !self.mounts.has(&path))
+                    && let Ok(names) = self.list(&path)
+                {
+                    waiting.push_back((path, found, names));
+                    continue;
                 }
                 if is_directory {
                     fs::create_dir(place(&path))?
@@ -78,24 +72,48 @@ impl<'a> StandIns<'a> {
     }
 
     fn list(&mut self, directory: &Path) -> io::Result<Vec<DirEntry>> {
-        let names: Vec<_> = fs::read_dir(directory)?.take(self.left.entries + 1).collect::<Result<_, _>>()?;
+        let names: Vec<_> = fs::read_dir(directory)?.take(self.entries_left + 1).collect::<Result<_, _>>()?;
         let directories =
             names.iter().filter(|name| name.file_type().is_ok_and(|kind| kind.is_dir())).count();
-        if names.len() > self.left.entries || directories > self.directories_left {
+        if names.len() > self.entries_left || directories > self.directories_left {
             return Err(io::Error::other("it has mounts below it, and too many entries"));
         }
-        self.left.entries -= names.len();
+        self.entries_left -= names.len();
         self.directories_left -= directories;
         Ok(names)
     }
 
-    fn copy_if_small(&mut self, path: &Path, found: Metadata, place: impl Fn(&Path) -> PathBuf) -> bool {
+    /// Gives the rest, each with whether it is a directory. Copying `/etc` is most of a view's cost, so two
+    /// threads share it.
+    fn copy_small_ones(&self, names: Vec<DirEntry>, place: &(impl Fn(&Path) -> PathBuf + Sync)) -> Vec<(PathBuf, Option<Metadata>, bool)> {
+        let next = AtomicUsize::new(0);
+        let copy = || {
+            let ours = iter::from_fn(|| names.get(next.fetch_add(1, Relaxed)));
+            Vec::from_iter(ours.filter_map(|name| {
+                let path = name.path();
+                let found = (!self.mounts.is_remote(&path)).then(|| name.metadata().ok()).flatten();
+                let is_directory = found.as_ref().map_or_else(|| name.file_type().is_ok_and(|kind| kind.is_dir()), |it| it.is_dir());
+                let is_copied = found.clone().is_some_and(|found| self.mounts.below(&path).next().is_none() && self.copy_if_small(&path, found, place));
+                (!is_copied).then_some((path, found, is_directory))
+            }))
+        };
+        let mut rest = thread::scope(|scope| {
+            let helper = (names.len() > SMALL.entries).then(|| thread::Builder::new().spawn_scoped(scope, copy).ok()).flatten();
+            let mut rest = copy();
+            rest.extend(helper.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))));
+            rest
+        });
+        rest.sort_by(|a, b| a.0.cmp(&b.0));
+        rest
+    }
+
+    fn copy_if_small(&self, path: &Path, found: Metadata, place: impl Fn(&Path) -> PathBuf) -> bool {
         let is_own_file_system =
             self.mounts.has(path) && (found.is_dir() || entries::require_ordinary_files(path).is_err());
         if is_own_file_system || self.anchors.iter().any(|anchor| anchor.starts_with(path)) {
             return false;
         }
-        let limit = Size { bytes: SMALL.bytes.min(self.left.bytes), ..SMALL };
+        let limit = Size { bytes: SMALL.bytes.min(MOST_BYTES.saturating_sub(self.bytes_copied.load(Relaxed))), ..SMALL };
         let Ok((all, size)) = entries::list(path, found, limit) else { return false };
         let is_copyable = |found: &Metadata| {
             let kind = found.file_type();
@@ -104,7 +122,7 @@ impl<'a> StandIns<'a> {
         if !all.iter().all(|(_, found)| is_copyable(found)) {
             return false;
         }
-        self.left.bytes -= size.bytes;
+        self.bytes_copied.fetch_add(size.bytes, Relaxed);
         let is_copied = entries::copy(&all, &place).is_ok();
         if !is_copied {
             let _ = fs::remove_dir_all(place(path)).or_else(|_| fs::remove_file(place(path)));

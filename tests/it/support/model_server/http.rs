@@ -29,8 +29,8 @@ impl Received {
 
     /// Its examples end in a yes or a no.
     pub fn is_question(&self) -> bool {
-        let example = self.body["messages"].as_array().and_then(|messages| messages.iter().rev().nth(1));
-        example.is_some_and(|example| example["content"] == "yes" || example["content"] == "no")
+        let system = self.body.get("system").unwrap_or(&self.body["messages"][0]["content"]);
+        system.to_string().contains("Say yes")
     }
 
     pub fn is_chat(&self) -> bool {
