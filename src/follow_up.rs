@@ -68,7 +68,12 @@ pub fn load(target: &Target) -> Result<Vec<Recap>> {
     if format != FORMAT {
         bail!("{} has format {format}, and this hh-tools reads {FORMAT}", path.display());
     }
-    earlier.into_iter().chain([recap]).map(serde_json::from_value).collect::<Result<_, _>>().with_context(damaged)
+    earlier
+        .into_iter()
+        .chain([recap])
+        .map(serde_json::from_value)
+        .collect::<Result<_, _>>()
+        .with_context(damaged)
 }
 
 /// None for a task that failed or was cancelled before it ran anything, so that a follow-up can be
@@ -110,7 +115,11 @@ pub fn trim(conversation: &mut Vec<Recap>) {
 
 pub fn save(target: &Target, conversation: &[Recap], ending: &Ending) -> Result<()> {
     if let Some((recap, earlier)) = conversation.split_last() {
-        write(DIRECTORY, &file_name(target), &Record { format: FORMAT, recap, earlier: earlier.iter().collect() })?;
+        write(
+            DIRECTORY,
+            &file_name(target),
+            &Record { format: FORMAT, recap, earlier: earlier.iter().collect() },
+        )?;
     }
     let here = Location::of(target);
     let has_changed = !ending.changes.is_empty() || ending.changes_partial;

@@ -12,7 +12,7 @@ use super::report::for_people;
 use super::settings::{Destructive, Dialect, Grant};
 use super::stall::{Flaw, Stall};
 use super::step::{Reach, Step};
-use super::work::Work;
+use super::work::{LIKELY, NEARLY_SURE, Work};
 use crate::protocol::workspace::Change;
 
 /// An attempt that takes longer needs the outside. Every private second is spent again for real.
@@ -23,7 +23,9 @@ const GLANCE_TIME: Duration = Duration::from_millis(250);
 impl Work<'_> {
     /// Whether an action runs at once, and does not wait in the view for the end of its attempt.
     pub fn runs_at_once(&self) -> bool {
-        self.policy.dialect == Dialect::Tools && self.settings.grant == Grant::Allow && !self.settings.verified
+        self.policy.dialect == Dialect::Tools
+            && self.settings.grant == Grant::Allow
+            && !self.settings.verified
     }
 
     pub fn rehearse(&mut self, action: &Action, after: &[Rc<Step>]) -> Result<Rc<Step>, Halt> {
@@ -64,12 +66,14 @@ impl Work<'_> {
             return Ok(Some(unasked));
         }
         let may_ask = self.settings.grant == Grant::Allow && self.settings.destructive != Destructive::Deny;
-        let reason = format!("{unasked}{}", if has_run { "; it has run, and a no undoes the task" } else { "" });
+        let reason =
+            format!("{unasked}{}", if has_run { "; it has run, and a no undoes the task" } else { "" });
         let questions = match self.policy.dialect {
             Dialect::Tools => vec![prompt::loss_question(self.task, &losses, last)],
             _ => prompt::file_questions(self.task, &losses),
         };
-        if self.says_yes(&questions)?
+        let is_doubted = losses.iter().any(|loss| loss.is_spoken_against(self.situation));
+        if self.says_yes(&questions, if is_doubted { NEARLY_SURE } else { LIKELY })?
             || (may_ask && self.world.confirm(commands(attempt), &reason, None)?.is_ok())
         {
             self.wanted_losses.extend(losses);

@@ -122,18 +122,25 @@ impl Action {
     }
 
     pub fn runs_file(&self, path: &str) -> bool {
-        self.invocations().iter().filter_map(Invocation::script_file).any(|file| path.ends_with(file.trim_start_matches("./")))
+        self.invocations()
+            .iter()
+            .filter_map(Invocation::script_file)
+            .any(|file| path.ends_with(file.trim_start_matches("./")))
     }
 
     pub fn edits_in_place(&self) -> bool {
-        self.invocations().iter().any(|run| matches!(run.program, "sed" | "perl") && run.has_option(&['i'], "in-place"))
+        self.invocations()
+            .iter()
+            .any(|run| matches!(run.program, "sed" | "perl") && run.has_option(&['i'], "in-place"))
     }
 
     /// Whether a second time would not be like the first.
     pub fn extends_a_file(&self) -> bool {
         let commands = self.script().map(Script::all_commands).unwrap_or_default();
-        let tees = self.invocations().iter().any(|run| run.program == "tee" && run.has_option(&['a'], "append"));
-        tees || self.edits_in_place() || commands.iter().flat_map(|it| &it.redirects).any(|redirect| redirect.appends)
+        let tees =
+            self.invocations().iter().any(|run| run.program == "tee" && run.has_option(&['a'], "append"));
+        tees || self.edits_in_place()
+            || commands.iter().flat_map(|it| &it.redirects).any(|redirect| redirect.appends)
     }
 
     /// Equal but for spacing, comments and needless quotes.

@@ -13,26 +13,26 @@ use super::settings::{Dialect, Grant};
 use super::stall::{Flaw, Stall};
 use super::step::{Reach, Step};
 use super::strategy::{Openings, mended};
-use super::words::rule;
 use super::work::{Steps, Work};
 use super::world::ReplyLength;
 
 pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
     let openings = Openings::find(work)?;
-    let mut tries = Tries { work, openings, rejected: Vec::new(), fallback: None, last_seen: None };
+    let mut tries = Tries { work, openings, rejected: None, fallback: None, last_seen: None };
     loop {
         let is_last = !tries.work.can_act();
         if is_last {
             tries.openings.conversation.say(wording::WIND_DOWN);
         }
         let turn = match tries.openings.ask(tries.work, ReplyLength::Usual)? {
-            reading if tries.is_parroted(&reading) => Turn::Stalls(Stall::Repeated),
             Reading::Block { .. } | Reading::Calls { .. } if is_last => Turn::Stalls(Stall::TurnCap),
             Reading::Block { command, more, .. } => {
                 let action = tries.openings.action(&command, tries.work.last_step(), tries.work.situation);
                 tries.propose(&[action], more)?
             }
-            Reading::Calls { calls, .. } => tries.propose(&Vec::from_iter(calls.iter().map(Action::from_call)), false)?,
+            Reading::Calls { calls, .. } => {
+                tries.propose(&Vec::from_iter(calls.iter().map(Action::from_call)), false)?
+            }
             // The wind-down asks for `DONE:`, or else for what is left.
             Reading::Prose(words) if tries.unfinished().is_none() && (is_last || reply::gives_up(&words)) => {
                 return tries.work.give_up(Stall::GaveUp, words);
@@ -58,9 +58,8 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
 struct Tries<'a, 'w> {
     work: &'a mut Work<'w>,
     openings: Openings,
-    /// The flawed steps that this conversation has seen since its last good one, on top of the
-    /// attempt in hand. They are none where the flaw is in what has run.
-    rejected: Vec<(Steps, Stall)>,
+    /// What was wrong with the last block in this conversation that did more than look.
+    rejected: Option<Stall>,
     /// The latest attempt that only fell short of the task's words.
     fallback: Option<(Steps, Flaw)>,
     /// The last block in this conversation, flawed or not.
@@ -70,7 +69,8 @@ struct Tries<'a, 'w> {
 impl Tries<'_, '_> {
     /// With `more`, the reply held further blocks, so this one is not meant to be the last.
     fn propose(&mut self, actions: &[Action], more: bool) -> Result<Turn, Halt> {
-        let repeated = self.last_seen.clone().filter(|last| matches!(actions, [only] if last.action.same_as(only)));
+        let repeated =
+            self.last_seen.clone().filter(|last| matches!(actions, [only] if last.action.same_as(only)));
         if repeated.as_ref().is_some_and(|last| !last.only_looked()) {
             self.openings.conversation.say(wording::ALREADY_RAN);
             return Ok(Turn::Stalls(Stall::Repeated));
@@ -91,9 +91,6 @@ impl Tries<'_, '_> {
             return Ok(Turn::Stalls(Stall::Repeated));
         }
         let mut finding = self.assess(&steps)?;
-        if matches!(finding, Finding::Flawed(_)) && let Some(continued) = self.on_top_of_the_rejected(&steps)? {
-            (steps, finding) = (continued, Finding::Settled);
-        }
         let Some(last) = steps.last().cloned() else { return Ok(Turn::Stalls(Stall::NoAction)) };
         if last.reach == Reach::Inside {
             self.openings.conversation.say(&last.text);
@@ -110,17 +107,20 @@ impl Tries<'_, '_> {
             Finding::Flawed(stall) => self.correct(Steps::new(), stall),
             _ if self.work.is_one_shot() && more => Ok(Turn::Stalls(Stall::TurnCap)),
             _ if self.work.is_one_shot() => self.take_claim(None),
-            Finding::Settled if !more || self.work.check_command().is_some() && !self.work.pending.is_empty() => {
+            Finding::Settled
+                if !more || self.work.check_command().is_some() && !self.work.pending.is_empty() =>
+            {
                 let opinion = opinions::seek(self.work, &mut self.openings)?;
                 self.conclude(None, opinion)
             }
             Finding::Settled | Finding::Open => {
                 // A look mends nothing, so what was wrong before it still is.
                 if !is_look {
-                    (self.rejected, self.fallback) = (Vec::new(), None);
+                    (self.rejected, self.fallback) = (None, None);
                 }
                 self.last_seen = self.work.last_step().cloned();
-                let next = if more { wording::ONLY_THE_FIRST } else { wording::how_to_go_on(Dialect::Script, true) };
+                let next =
+                    if more { wording::ONLY_THE_FIRST } else { wording::how_to_go_on(Dialect::Script, true) };
                 self.openings.conversation.say(next);
                 Ok(Turn::GoesOn)
             }
@@ -134,7 +134,11 @@ impl Tries<'_, '_> {
         let mut finding = self.openings.finding(self.work, &attempt);
         let Some(last) = steps.last() else { return Ok(finding) };
         let is_harmful = matches!(&finding, Finding::Flawed(Stall::Flawed(flaw)) if flaw.is_harm());
-        if last.reach == Reach::Inside && last.failure.is_none() && !is_harmful && (last.wrote || finding != Finding::Open) {
+        if last.reach == Reach::Inside
+            && last.failure.is_none()
+            && !is_harmful
+            && (last.wrote || finding != Finding::Open)
+        {
             finding = match (self.work.check(Some(&attempt))?, finding) {
                 (Some(Ok(())), _) => Finding::Settled,
                 (Some(Err(stall)), Finding::Settled) => Finding::Flawed(stall),
@@ -147,26 +151,6 @@ impl Tries<'_, '_> {
         Ok(self.work.harm(&attempt, false)?.map_or(finding, |flaw| Finding::Flawed(Stall::Flawed(flaw))))
     }
 
-    /// A correction that cannot stand alone may be meant to go on from the rejected steps, as
-    /// `chmod +x` does from a script that was written and could not be run.
-    fn on_top_of_the_rejected(&mut self, steps: &[Rc<Step>]) -> Result<Option<Steps>, Halt> {
-        let [alone] = steps else { return Ok(None) };
-        let mut beneath = Steps::new();
-        for (earlier, stall) in self.rejected.clone().into_iter().rev() {
-            if matches!(&stall, Stall::Flawed(flaw) if flaw.is_harm()) || !earlier.iter().all(|step| step.ran()) {
-                break;
-            } else if earlier.iter().any(|step| step.wrote) && !earlier.iter().any(|step| self.openings.strategy.replaces(alone, step)) {
-                beneath.splice(..0, earlier);
-                let step = self.work.rehearse(&alone.action, &[&self.work.pending[..], &beneath].concat())?;
-                let steps = [&beneath[..], &[step]].concat();
-                if self.assess(&steps)? == Finding::Settled && rule("on_top") {
-                    return Ok(Some(steps));
-                }
-            }
-        }
-        Ok(None)
-    }
-
     /// Only a real run can tell what comes of an attempt that needs the outside.
     fn run_outside(&mut self) -> Result<Finding, Halt> {
         self.fallback = None;
@@ -175,18 +159,18 @@ impl Tries<'_, '_> {
         }
         self.work.real.last().iter().for_each(|step| self.openings.conversation.say(&step.text));
         let finding = self.openings.finding(self.work, &[]);
-        // What was rehearsed before this is out of date. Should this fail too, the model gets a fresh start.
-        let flaw_before = self.rejected.pop().filter(|_| matches!(finding, Finding::Flawed(_)));
-        self.rejected = Vec::from_iter(flaw_before.map(|(_, stall)| (Steps::new(), stall)));
+        // Should this fail too, the model gets a fresh start.
+        self.rejected.take_if(|_| !matches!(finding, Finding::Flawed(_)));
         Ok(finding)
     }
 
     /// Sets the flawed `steps` aside. The model gets one correction with the error in view, and then a
     /// fresh start, because a small model repeats the mistakes that it can see.
     fn correct(&mut self, steps: Steps, stall: Stall) -> Result<Turn, Halt> {
-        self.last_seen = steps.last().or(self.work.last_step()).or(self.work.last_rehearsed.as_ref()).cloned();
+        self.last_seen =
+            steps.last().or(self.work.last_step()).or(self.work.last_rehearsed.as_ref()).cloned();
         let absent = self.last_seen.as_ref().and_then(|last| judge::absent_file(last, self.work.situation));
-        let stall = absent.filter(|_| rule("absent")).unwrap_or(stall);
+        let stall = absent.unwrap_or(stall);
         let has_written = steps.iter().any(|step| step.wrote);
         if let Stall::Flawed(flaw) = &stall {
             self.work.notice(format!("not done yet: {flaw}"));
@@ -197,12 +181,14 @@ impl Tries<'_, '_> {
         if has_written {
             self.openings.conversation.say(wording::NOT_KEPT);
         }
-        let was_correction = !self.rejected.is_empty() && !matches!(stall, Stall::Declined(_));
+        let was_correction = self.rejected.is_some() && !matches!(stall, Stall::Declined(_));
         self.openings.has_floundered |= self.openings.strategy.later_openings_know_more();
-        self.rejected.push((steps, stall.clone()));
+        self.rejected = Some(stall.clone());
         if stall.is_final() || !self.work.can_act() {
             return self.give_up(stall).map(Turn::Ends);
-        } else if !self.openings.strategy.takes_corrections() || !was_correction && !matches!(stall, Stall::CheckFailed { .. }) {
+        } else if !self.openings.strategy.takes_corrections()
+            || !was_correction && !matches!(stall, Stall::CheckFailed { .. })
+        {
             self.tell(&stall);
         } else if matches!(stall, Stall::CheckFailed { .. }) {
             return Ok(Turn::Stalls(stall));
@@ -218,26 +204,38 @@ impl Tries<'_, '_> {
     fn take_claim(&mut self, claim: Option<String>) -> Result<Turn, Halt> {
         let (settings, situation, steps) = (self.work.settings, self.work.situation, self.work.steps());
         // A question about `--input` may need no command.
-        let may_advise = self.work.task.input.is_some() && settings.grant == Grant::ReadOnly && !settings.verified;
+        let may_advise =
+            self.work.task.input.is_some() && settings.grant == Grant::ReadOnly && !settings.verified;
         match (self.unfinished(), claim.clone().filter(|claim| !claim.is_empty())) {
-            (Some(Stall::NoAction), Some(advice)) if may_advise => return Ok(Turn::Ends(Outcome::Advised(advice))),
+            (Some(Stall::NoAction), Some(advice)) if may_advise => {
+                return Ok(Turn::Ends(Outcome::Advised(advice)));
+            }
             (Some(stall), _) => return Ok(Turn::Stalls(stall)),
             (None, _) => {}
         }
         let attempt = self.work.pending.clone();
-        let shortfall = judge::shortfall(&steps, &self.work.net_record(&attempt), situation).map(Stall::Flawed);
+        let shortfall =
+            judge::shortfall(&steps, &self.work.net_record(&attempt), situation).map(Stall::Flawed);
         let check = if attempt.is_empty() { None } else { self.work.check(Some(&attempt))? };
-        if let Some(stall) = check.map_or(shortfall.filter(|_| self.work.check_command().is_none()), Result::err) {
+        if let Some(stall) =
+            check.map_or(shortfall.filter(|_| self.work.check_command().is_none()), Result::err)
+        {
             return Ok(Turn::Stalls(stall));
         }
         // A small model makes figures up.
         let is_doubted = situation.goal.is_inquiry();
-        let claim = claim.filter(|claim| !claim.is_empty() && !(is_doubted && judge::is_unfounded(claim, &steps, situation) && rule("unfounded")));
+        let claim = claim.filter(|claim| {
+            !claim.is_empty() && !(is_doubted && judge::is_unfounded(claim, &steps, situation))
+        });
         let has_answered = steps.last().is_some_and(|last| last.has_printed() && !last.action.only_shows());
         if claim.is_none() && is_doubted && !has_answered && !self.work.is_one_shot() {
             return Ok(Turn::Stalls(Stall::Flawed(Flaw::NoAnswer("no command has worked it out"))));
         }
-        let opinion = if claim.is_none() { opinions::seek(self.work, &mut self.openings)? } else { Opinion::Unconfirmed };
+        let opinion = if claim.is_none() {
+            opinions::seek(self.work, &mut self.openings)?
+        } else {
+            Opinion::Unconfirmed
+        };
         self.conclude(claim, opinion)
     }
 
@@ -247,7 +245,7 @@ impl Tries<'_, '_> {
             turn => return Ok(turn),
         };
         // What was rehearsed before this is out of date.
-        (self.rejected, self.fallback) = (Vec::new(), None);
+        (self.rejected, self.fallback) = (None, None);
         if let Some(last) = self.work.real.last().filter(|_| matches!(stall, Stall::Failed(_))) {
             self.openings.conversation.say(&last.text);
         } else if let Stall::CheckFailed { .. } = stall {
@@ -258,7 +256,7 @@ impl Tries<'_, '_> {
 
     /// Whether the model goes on after `stall`.
     fn nudge(&mut self, stall: &Stall, is_last: bool) -> bool {
-        let repeats_a_flaw = *stall == Stall::Repeated && !self.rejected.is_empty();
+        let repeats_a_flaw = *stall == Stall::Repeated && self.rejected.is_some();
         if !self.work.nudge(stall) {
             // A model that repeats itself in its last turn may well have finished.
             return *stall == Stall::Repeated && !repeats_a_flaw && !self.work.can_act() && !is_last;
@@ -286,23 +284,13 @@ impl Tries<'_, '_> {
     fn start_afresh(&mut self) {
         self.openings.start_afresh(&self.work.steps());
         self.last_seen = self.work.last_step().cloned();
-        self.rejected.retain(|_| self.openings.strategy.adds_up());
-    }
-
-    /// A small model may answer a flaw with the result that it was shown. Only a fresh start ends that.
-    fn is_parroted(&self, reading: &Reading) -> bool {
-        let Some(flawed) = self.rejected.last().and_then(|(steps, _)| steps.last()) else { return false };
-        (match reading {
-            Reading::Prose(words) => words.is_empty(),
-            Reading::Block { command, .. } => flawed.printed().trim() == command.trim(),
-            _ => false,
-        }) && rule("parrot")
+        self.rejected = None;
     }
 
     /// What stands against the task's being finished, whatever the model says.
     fn unfinished(&self) -> Option<Stall> {
-        match (self.rejected.last(), self.work.last_step()) {
-            (Some((_, stall)), _) => Some(stall.clone()),
+        match (&self.rejected, self.work.last_step()) {
+            (Some(stall), _) => Some(stall.clone()),
             (None, Some(last)) => last.failure.clone().map(Stall::Failed),
             (None, None) => Some(Stall::NoAction),
         }
@@ -312,7 +300,9 @@ impl Tries<'_, '_> {
         if matches!(stall, Stall::TurnCap | Stall::Repeated) {
             stall = self.unfinished().filter(|flaw| *flaw != Stall::NoAction).unwrap_or(stall);
         }
-        if let Some((attempt, flaw)) = self.fallback.take().filter(|_| !stall.is_final() || stall == Stall::TurnCap) {
+        if let Some((attempt, flaw)) =
+            self.fallback.take().filter(|_| !stall.is_final() || stall == Stall::TurnCap)
+        {
             (self.work.pending, stall) = (attempt, Stall::Flawed(flaw));
         }
         self.work.give_up(stall, String::new())

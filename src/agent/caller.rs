@@ -47,7 +47,8 @@ impl<'a> Caller<'a> {
 
     fn fit_and_send(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, model::Error> {
         let (Prompt { mut conversation, temperature, length, end }, limits) = (prompt, self.model.limits());
-        let wants_odds = length == ReplyLength::YesOrNo && model::is_small(self.model.billions_of_parameters());
+        let wants_odds =
+            length == ReplyLength::YesOrNo && model::is_small(self.model.billions_of_parameters());
         let max_tokens = match length {
             ReplyLength::Usual => limits.reply_tokens,
             ReplyLength::Double => limits.reply_tokens.saturating_mul(2),

@@ -17,7 +17,10 @@ const SUMMARY_OUTPUT_BYTES: usize = 900;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    Done { summary: String, basis: Basis },
+    Done {
+        summary: String,
+        basis: Basis,
+    },
     /// Words alone: nothing was run.
     Advised(String),
     /// `--dry-run` has found what it would do.
@@ -82,7 +85,9 @@ impl Work<'_> {
         }
         let Some(last) = self.real.last().cloned() else { return Ok(Turn::Stalls(Stall::NoAction)) };
         let rehearsed = attempt.last();
-        if let Some(failure) = last.failure.clone().filter(|_| rehearsed.is_some_and(|it| it.failure != last.failure)) {
+        if let Some(failure) =
+            last.failure.clone().filter(|_| rehearsed.is_some_and(|it| it.failure != last.failure))
+        {
             return Ok(Turn::Stalls(Stall::Failed(failure)));
         }
 
@@ -91,12 +96,15 @@ impl Work<'_> {
         if let Some(Err(stall)) = check {
             return Ok(Turn::Stalls(stall));
         }
-        let is_as_rehearsed = rehearsed.is_none_or(|it| judge::is_as_rehearsed(it, &last, self.world.record()));
+        let is_as_rehearsed =
+            rehearsed.is_none_or(|it| judge::is_as_rehearsed(it, &last, self.world.record()));
         let summary = claim.filter(|_| is_as_rehearsed).unwrap_or_else(|| self.summary());
         let basis = match opinion {
             _ if check.is_some() && self.is_check_conclusive() => Basis::Checked,
             Opinion::Agreed if is_as_rehearsed => Basis::Agreed,
-            Opinion::Disagreed if !is_approved => return Ok(Turn::Ends(Outcome::Stopped(Stall::Disagreed, summary))),
+            Opinion::Disagreed if !is_approved => {
+                return Ok(Turn::Ends(Outcome::Stopped(Stall::Disagreed, summary)));
+            }
             _ if settings.verified => return Ok(Turn::Ends(Outcome::stopped(Stall::Unverified))),
             _ => Basis::Unverified,
         };
@@ -105,8 +113,10 @@ impl Work<'_> {
 
     /// Ends a task that is not done. Work that only fell short is still run, as far as it does no harm.
     pub fn give_up(&mut self, stall: Stall, words: String) -> Result<Outcome, Halt> {
-        let is_wanted = self.settings.grant != Grant::DryRun && !self.settings.verified && self.check_command().is_none();
-        let refusal = if is_wanted && self.pending.iter().any(|step| step.wrote) { self.commit(false)? } else { None };
+        let is_wanted =
+            self.settings.grant != Grant::DryRun && !self.settings.verified && self.check_command().is_none();
+        let refusal =
+            if is_wanted && self.pending.iter().any(|step| step.wrote) { self.commit(false)? } else { None };
         Ok(Outcome::Stopped(refusal.filter(Stall::is_final).unwrap_or(stall), words))
     }
 
@@ -114,7 +124,8 @@ impl Work<'_> {
     pub fn check(&mut self, after: Option<&[Rc<Step>]>) -> Result<Option<Result<(), Stall>>, Halt> {
         // A program that the attempt has run itself may not work a second time.
         let script = self.situation.failing.as_ref().and_then(|failing| failing.script.as_ref());
-        let has_run_it = |step: &Rc<Step>| step.failure.is_none() && script.is_some_and(|it| step.action.runs_file(it));
+        let has_run_it =
+            |step: &Rc<Step>| step.failure.is_none() && script.is_some_and(|it| step.action.runs_file(it));
         let Some(command) = self.check_command() else { return Ok(None) };
         if self.real.iter().chain(after.unwrap_or_default()).any(has_run_it) {
             return Ok(None);
@@ -135,7 +146,9 @@ impl Work<'_> {
     /// Tests prove nothing by passing once they, or what runs them, have been changed.
     fn is_check_conclusive(&self) -> bool {
         let failing = self.situation.failing.as_ref().filter(|_| self.settings.check.is_none());
-        failing.is_none_or(|failing| !self.net_record(&self.pending).changes.iter().any(|it| failing.is_part(it)))
+        failing.is_none_or(|failing| {
+            !self.net_record(&self.pending).changes.iter().any(|it| failing.is_part(it))
+        })
     }
 
     /// The record as it would be after `attempt`.
@@ -149,8 +162,12 @@ impl Work<'_> {
         let printed = text::cut_middle(text::clean_output(last.printed()).trim(), SUMMARY_OUTPUT_BYTES);
         let ports = last.ports.iter().map(|port| format!("It is listening on port {port}."));
         let parts = [report::in_words(&self.net_record(&self.pending)), printed].into_iter();
-        match &Vec::from_iter(parts.chain(last.jobs.clone()).chain(ports).filter(|part| !part.is_empty()))[..] {
-            [] => format!("It exited {}, printed nothing and changed no file.", last.exit_code.unwrap_or_default()),
+        match &Vec::from_iter(parts.chain(last.jobs.clone()).chain(ports).filter(|part| !part.is_empty()))[..]
+        {
+            [] => format!(
+                "It exited {}, printed nothing and changed no file.",
+                last.exit_code.unwrap_or_default()
+            ),
             parts => parts.join("\n"),
         }
     }

@@ -11,9 +11,11 @@ use super::step::{Failure, Reach};
 use super::work::Work;
 use super::world::Prompt;
 use crate::model::ToolCall;
+use crate::shell;
 
 pub fn converse(work: &mut Work) -> Result<Outcome, Halt> {
-    let mut talk = Talk { conversation: prompt::for_tools(work.task, work.situation), rejected: None, doubted: None };
+    let mut talk =
+        Talk { conversation: prompt::for_tools(work.task, work.situation), rejected: None, doubted: None };
     let outcome = take_turns(work, &mut talk);
     work.exchange = talk.conversation.since_the_task();
     outcome
@@ -37,20 +39,21 @@ fn take_turns(work: &mut Work, talk: &mut Talk) -> Result<Outcome, Halt> {
         let (turn, words) = match reply::read(&reply, Dialect::Tools) {
             Reading::Calls { .. } if is_last => (Turn::Stalls(Stall::TurnCap), String::new()),
             Reading::Calls { calls, prose } => (make_calls(work, talk, calls, &prose)?, String::new()),
-            Reading::Claim(words) => {
+            Reading::Claim(words) if work.last_step().is_some() || !is_question(work) => {
                 talk.conversation.model_said(&reply.content, Vec::new());
                 // With nothing run, it can only be made up.
                 let shown = work.last_step().map(|_| words.clone()).unwrap_or_default();
                 (take_claim(work, talk, words)?, shown)
             }
-            Reading::Prose(words) => {
+            Reading::Claim(words) | Reading::Prose(words) => {
                 talk.conversation.model_said(&reply.content, Vec::new());
                 (take_prose(work, talk, words.clone(), is_last)?, words)
             }
             Reading::Block { .. } => (Turn::Stalls(Stall::NoAction), String::new()),
             Reading::Unusable(stall) => {
                 let words = if stall == Stall::TrailedOff { reply::own_words(&reply) } else { String::new() };
-                talk.conversation.model_said(if stall == Stall::TrailedOff { &words } else { "(cut off)" }, Vec::new());
+                talk.conversation
+                    .model_said(if stall == Stall::TrailedOff { &words } else { "(cut off)" }, Vec::new());
                 (Turn::Stalls(stall), words)
             }
         };
@@ -78,7 +81,8 @@ fn make_calls(work: &mut Work, talk: &mut Talk, calls: Vec<ToolCall>, prose: &st
     let (turns, mut turn, mut is_halted) = (work.spent.turns, Turn::GoesOn, false);
     for call in talk.conversation.model_called(prose, calls) {
         let action = Action::from_call(&call);
-        let repeated = work.last_step().filter(|last| talk.rejected.is_none() && last.action.same_as(&action)).cloned();
+        let repeated =
+            work.last_step().filter(|last| talk.rejected.is_none() && last.action.same_as(&action)).cloned();
         let result = if is_halted {
             wording::AFTER_BLOCKED.to_owned()
         } else if repeated.as_ref().is_some_and(|last| last.wrote || !last.ran()) {
@@ -98,7 +102,8 @@ fn make_calls(work: &mut Work, talk: &mut Talk, calls: Vec<ToolCall>, prose: &st
                 (stall, _) => {
                     let stall = stall.clone().unwrap_or(Stall::NoAction);
                     let result = prompt::not_run(&stall, work.situation);
-                    (turn, is_halted) = (if stall.is_final() { Turn::Stalls(stall) } else { Turn::GoesOn }, true);
+                    (turn, is_halted) =
+                        (if stall.is_final() { Turn::Stalls(stall) } else { Turn::GoesOn }, true);
                     result
                 }
             }
@@ -137,7 +142,8 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
 fn take_prose(work: &mut Work, talk: &Talk, words: String, is_last: bool) -> Result<Turn, Halt> {
     let (goal, has_acted) = (&work.situation.goal, work.last_step().is_some() || talk.rejected.is_some());
     let has_changed = work.steps().iter().any(|step| !step.only_looked());
-    let is_answered_by_words = !work.settings.verified && (is_question(work) || work.task.input.is_some() && !goal.wants_change());
+    let is_answered_by_words =
+        !work.settings.verified && (is_question(work) || work.task.input.is_some() && !goal.wants_change());
     // A question about the sandbox earns one nudge to look before the answer is taken as it is.
     let needs_no_look = goal.asks_how() || work.task.input.is_some() || !work.task.earlier.is_empty();
     let has_had_its_nudge = work.spent.nudges >= work.settings.max_nudges.min(1);
@@ -154,14 +160,18 @@ fn take_prose(work: &mut Work, talk: &Talk, words: String, is_last: bool) -> Res
 }
 
 fn take_claim(work: &mut Work, talk: &Talk, claim: String) -> Result<Turn, Halt> {
+    let script = work.last_step().and_then(|last| last.action.script());
     let stall = match (&talk.rejected, work.last_step().map(|last| &last.failure)) {
         (Some(stall), _) => stall.clone(),
-        (None, None) if work.task.input.is_some() && work.settings.grant == Grant::ReadOnly && !work.settings.verified => {
-            return Ok(Turn::Ends(Outcome::Advised(claim)));
-        }
         (None, None) => Stall::NoAction,
         // Bad news answers a question. From 126 on, the program itself has not had its say.
         (None, Some(Some(Failure::Exited(..126)))) if is_question(work) => return conclude(work, claim),
+        // In `make && grep …`, only the model can tell from the output which of them exited 1.
+        (None, Some(Some(Failure::Exited(1))))
+            if script.is_some_and(shell::ends_by_asking) && talk.doubted.is_some() =>
+        {
+            return conclude(work, claim);
+        }
         (None, Some(Some(failure))) => Stall::Failed(failure.clone()),
         (None, Some(None)) => return conclude(work, claim),
     };

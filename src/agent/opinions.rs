@@ -11,7 +11,6 @@ use super::reply::Reading;
 use super::settings::Dialect;
 use super::step::{Reach, Step};
 use super::strategy::{Openings, mended};
-use super::words::rule;
 use super::work::{Steps, Work};
 use super::world::ReplyLength;
 
@@ -23,7 +22,11 @@ pub fn seek(work: &mut Work, openings: &mut Openings) -> Result<Opinion, Halt> {
     let Some((last, before)) = first.split_last() else { return Ok(Opinion::Unconfirmed) };
     let is_untouched = work.real.iter().all(|step| step.only_looked() || !step.ran());
     let is_held = first.iter().any(|step| step.danger.is_some());
-    if work.check_command().is_some() || !is_untouched || is_held || !judge::is_comparable(last, work.situation) {
+    if work.check_command().is_some()
+        || !is_untouched
+        || is_held
+        || !judge::is_comparable(last, work.situation)
+    {
         return Ok(Opinion::Unconfirmed);
     }
     // A second opinion sees what the first attempt saw before it acted.
@@ -31,14 +34,17 @@ pub fn seek(work: &mut Work, openings: &mut Openings) -> Result<Opinion, Halt> {
     // A reply with more tokens than the first has bytes is a runaway, and would take a minute.
     let bytes: usize = first.iter().map(|step| step.action.describe().len()).sum();
     let length = ReplyLength::AtMost(u32::try_from(bytes + SPARE_TOKENS).unwrap_or(u32::MAX));
-    let (conversation, mut attempts, mut verdict) = (openings.conversation.clone(), vec![first.clone()], None);
+    let (conversation, mut attempts, mut verdict) =
+        (openings.conversation.clone(), vec![first.clone()], None);
     while verdict.is_none() && work.can_act() && openings.open_another_like_it() {
         for look in &looks {
             openings.conversation.recall(look);
             openings.conversation.say(wording::how_to_go_on(Dialect::Script, false));
         }
         match openings.ask(work, length) {
-            Ok(Reading::Block { command, .. }) => verdict = weigh(work, openings, &mut attempts, &looks, &command)?,
+            Ok(Reading::Block { command, .. }) => {
+                verdict = weigh(work, openings, &mut attempts, &looks, &command)?
+            }
             Ok(Reading::Calls { .. } | Reading::Unusable(_)) => {}
             Ok(Reading::Claim(_) | Reading::Prose(_)) => break,
             Err(Halt::Model(why)) => {
@@ -50,7 +56,7 @@ pub fn seek(work: &mut Work, openings: &mut Openings) -> Result<Opinion, Halt> {
     }
     let (chosen, opinion) = match verdict {
         // After one bad query, the next often runs only because it asks something else.
-        None | Some((_, Opinion::Unconfirmed)) if openings.has_floundered && rule("floundered") => {
+        None | Some((_, Opinion::Unconfirmed)) if openings.has_floundered => {
             (verdict.map_or(0, |(chosen, _)| chosen), Opinion::Disagreed)
         }
         None => (0, if attempts.len() > 1 { Opinion::Disagreed } else { Opinion::Unconfirmed }),
@@ -65,14 +71,22 @@ pub fn seek(work: &mut Work, openings: &mut Openings) -> Result<Opinion, Halt> {
 }
 
 /// The attempt that `command` settles on, if any. A result of its own joins `attempts`.
-fn weigh(work: &mut Work, openings: &Openings, attempts: &mut Vec<Steps>, looks: &[Rc<Step>], command: &str) -> Result<Option<(usize, Opinion)>, Halt> {
+fn weigh(
+    work: &mut Work,
+    openings: &Openings,
+    attempts: &mut Vec<Steps>,
+    looks: &[Rc<Step>],
+    command: &str,
+) -> Result<Option<(usize, Opinion)>, Halt> {
     let (situation, is_verified) = (work.situation, work.settings.verified);
     let action = openings.action(command, work.real.iter().chain(looks).last(), situation);
     let found_nothing = attempts[0].last().is_some_and(|first| judge::is_trivial(first));
     // Openings that show fewer facts than the first, and agree against it, have most often made the same guess.
     let knows_more = openings.strategy.later_openings_know_more();
     let candidates = if knows_more || found_nothing { attempts.len() } else { 1 };
-    if let Some(same) = attempts.iter().position(|it| it.last().is_some_and(|last| last.action.same_as(&action))) {
+    if let Some(same) =
+        attempts.iter().position(|it| it.last().is_some_and(|last| last.action.same_as(&action)))
+    {
         // The same command twice is one opinion. Only `--verified` is worth a further call.
         return Ok((same < candidates && !is_verified).then_some((same, Opinion::Unconfirmed)));
     }
@@ -80,7 +94,10 @@ fn weigh(work: &mut Work, openings: &Openings, attempts: &mut Vec<Steps>, looks:
     let second = vec![mended(work, &action, &[])?];
     let step = &second[0];
     let has_warned = !step.stderr.is_empty() && situation.goal.is_inquiry();
-    let is_sound = step.reach == Reach::Inside && step.danger.is_none() && !has_warned && work.open_losses(&second, false).is_empty();
+    let is_sound = step.reach == Reach::Inside
+        && step.danger.is_none()
+        && !has_warned
+        && work.open_losses(&second, false).is_empty();
     if !is_sound || openings.finding(work, &second) != Finding::Settled {
         return Ok(None);
     }
@@ -88,7 +105,9 @@ fn weigh(work: &mut Work, openings: &Openings, attempts: &mut Vec<Steps>, looks:
         let Some((last, before)) = attempt.split_last() else { continue };
         let mut likeness = judge::compare(last, step, situation);
         // The clock, chance or someone's edit may be all that sets them apart.
-        if likeness == Likeness::Different && judge::compare(last, &*work.rehearse(&last.action, before)?, situation) != Likeness::Same {
+        if likeness == Likeness::Different
+            && judge::compare(last, &*work.rehearse(&last.action, before)?, situation) != Likeness::Same
+        {
             likeness = Likeness::Compatible;
         }
         let opinion = match likeness {
@@ -98,11 +117,6 @@ fn weigh(work: &mut Work, openings: &Openings, attempts: &mut Vec<Steps>, looks:
             Likeness::Same if !judge::share_a_method(last, step, situation) => Opinion::Agreed,
             Likeness::Same if is_verified => return Ok(None),
             Likeness::Same | Likeness::Compatible => Opinion::Unconfirmed,
-            Likeness::Terser if rule("terser") => {
-                attempts.push(second);
-                return Ok(Some((attempts.len() - 1, Opinion::Unconfirmed)));
-            }
-            Likeness::Terser => Opinion::Unconfirmed,
             Likeness::Different => continue,
         };
         return Ok(Some((index, opinion)));

@@ -82,23 +82,22 @@ pub enum Flaw {
     NotChanged(String),
     #[error("{0} was not run")]
     NotRun(String),
-    #[error("{0} is not executable")]
-    NotExecutable(String),
     #[error("nothing has begun to listen on port {0}")]
     NotListening(u16),
     #[error("that is no answer: {0}")]
     NoAnswer(&'static str),
     #[error("that is no answer: it takes no account of {0}")]
     Ignored(String),
-    #[error("{path} is not in {format} format")]
-    Misformed { path: String, format: &'static str },
 }
 
 impl Flaw {
     /// An attempt that does harm never runs. One that only falls short does, if nothing better comes.
     pub fn is_harm(&self) -> bool {
         use Flaw::{Broken, Clobbered, Collapsed, Duplicate, Placeholder, Unasked};
-        matches!(self, Clobbered(_) | Collapsed { .. } | Broken { .. } | Duplicate(_) | Placeholder(_) | Unasked(_))
+        matches!(
+            self,
+            Clobbered(_) | Collapsed { .. } | Broken { .. } | Duplicate(_) | Placeholder(_) | Unasked(_)
+        )
     }
 }
 
@@ -107,7 +106,8 @@ impl Stall {
     /// change, so any correction would overwrite that too.
     pub fn is_final(&self) -> bool {
         use Stall::{Absent, CannotRehearse, Declined, Failed, RolledBack, ShellCap, TurnCap};
-        let is_over = matches!(self, Absent(_) | CannotRehearse(_) | RolledBack { .. } | ShellCap(_) | TurnCap);
+        let is_over =
+            matches!(self, Absent(_) | CannotRehearse(_) | RolledBack { .. } | ShellCap(_) | TurnCap);
         is_over || matches!(self, Declined(None) | Failed(Failure::Conflict(_)))
     }
 
@@ -127,10 +127,11 @@ impl Stall {
     /// The first line of an `incomplete` task's summary.
     pub fn headline(&self) -> String {
         let remark = match self {
-            Self::NoAction | Self::Absent(_) | Self::Declined(_) | Self::CannotRehearse(_) | Self::Asked => "",
-            Self::RolledBack { .. } | Self::PartlyUndone => "",
+            Self::NoAction | Self::Absent(_) | Self::Declined(_) | Self::CannotRehearse(_) | Self::Asked => {
+                ""
+            }
+            Self::RolledBack { .. } | Self::PartlyUndone | Self::Disagreed => "",
             Self::Unverified => "; --check 'CMD' says what done means",
-            Self::Disagreed => "; check it before you rely on it",
             _ => "; task likely incomplete",
         };
         format!("[stopped — {self}{remark}]")
@@ -141,10 +142,14 @@ impl Stall {
         match (self, grant) {
             (Self::Deadline, _) => "raise --deadline",
             (Self::CutOff, _) => "raise --num-predict, or ask for less at a time",
-            (Self::TurnCap | Self::ShellCap(_), _) => "raise --max-turns, or follow up on what is left with --continue",
+            (Self::TurnCap | Self::ShellCap(_), _) => {
+                "raise --max-turns, or follow up on what is left with --continue"
+            }
             (Self::Asked, _) => "answer it in the chat, or with --continue",
             (Self::PartlyUndone, _) => "`hh-tools history` and `hh-tools diff` show what stands",
-            (Self::Failed(Failure::TimedOut), _) => "raise --command-timeout, or ask for it to run in the background",
+            (Self::Failed(Failure::TimedOut), _) => {
+                "raise --command-timeout, or ask for it to run in the background"
+            }
             (Self::Absent(_), _) => "check the name, or name its directory with --workdir",
             (Self::Failed(Failure::Refused(_)), Grant::ReadOnly) => {
                 "ask only looks; `hh-tools run --review` can change files and use the network, and asks first"
@@ -159,10 +164,13 @@ impl Stall {
                 "look at their change, and give the task again if it still applies"
             }
             (Self::Declined(_), _) => "answer a review with what to change, and the model tries again",
-            (Self::CannotRehearse(_), Grant::DryRun) => "use --review, which asks before it runs such a command",
-            (Self::Unverified | Self::CannotRehearse(_) | Self::Disagreed, Grant::Allow | Grant::Review | Grant::DryRun) => {
-                "say what done means with --check 'CMD', or judge the diff yourself with --review"
+            (Self::CannotRehearse(_), Grant::DryRun) => {
+                "use --review, which asks before it runs such a command"
             }
+            (
+                Self::Unverified | Self::CannotRehearse(_) | Self::Disagreed,
+                Grant::Allow | Grant::Review | Grant::DryRun,
+            ) => "say what done means with --check 'CMD', or judge the diff yourself with --review",
             _ => {
                 "name the files and the exact result, ask for one step at a time, or use a bigger model (--model, --escalate)"
             }
@@ -176,7 +184,9 @@ fn failure_in_words(failure: &Failure) -> String {
         Failure::TimedOut => "last command timed out".into(),
         Failure::Complained(line) => format!("last command printed an error ({line})"),
         Failure::Blocked(reason) => format!("last command was blocked ({reason})"),
-        Failure::Held(what) => format!("last command was kept from destroying {what}, of which undo could keep no copy"),
+        Failure::Held(what) => {
+            format!("last command was kept from destroying {what}, of which undo could keep no copy")
+        }
         Failure::Refused(why) => format!("last action was refused ({why})"),
         Failure::Call(why) => format!("last call failed ({why})"),
         Failure::Conflict(path) => {

@@ -138,7 +138,8 @@ impl Step {
 
     /// It had no effect, so that running it again is harmless.
     pub fn only_looked(&self) -> bool {
-        let stayed_inside = self.reach == Reach::Inside || (self.reach == Reach::Unknown && self.action.only_shows());
+        let stayed_inside =
+            self.reach == Reach::Inside || (self.reach == Reach::Unknown && self.action.only_shows());
         self.ran() && !self.wrote && stayed_inside
     }
 

@@ -117,8 +117,11 @@ impl Run<'_> {
             self.watchers.notice(format!("not escalating: {why}"));
             return Ok(outcome);
         }
-        let cause =
-            if *stall == Stall::Unverified { "nothing confirmed its result".into() } else { stall.to_string() };
+        let cause = if *stall == Stall::Unverified {
+            "nothing confirmed its result".into()
+        } else {
+            stall.to_string()
+        };
         self.watchers.notice(format!("{} stopped before it changed anything: {cause}", first.name()));
         let bigger = self.connect(bigger)?;
         self.watchers.notice(format!("escalating to {}", bigger.name()));
@@ -141,18 +144,24 @@ impl Run<'_> {
         remark_on_size(model, settings, policy, watchers);
         warm_up(model, Some(&task.text), policy.dialect);
         let started = Instant::now();
-        let client = sandbox.take(&watchers.interrupt, &mut |text| watchers.observer.event(&Event::Notice { text }));
+        let client =
+            sandbox.take(&watchers.interrupt, &mut |text| watchers.observer.event(&Event::Notice { text }));
         ending.timing.attach_ms += milliseconds(started.elapsed());
-        let (mut workbench, mut situation) = Workbench::open(client?, Caller::new(model), task, settings, watchers)?;
+        let (mut workbench, mut situation) =
+            Workbench::open(client?, Caller::new(model), task, settings, watchers)?;
 
         let surveyed = look_around(&mut workbench, &mut situation, settings, policy.dialect);
         let mut work = Work::new(&mut workbench, task, settings, &situation, policy);
         let ended = surveyed.and_then(|()| do_task(&mut work));
         enter_work(&mut work, ending);
         *may_escalate = match &ended {
-            _ if work.real.iter().any(|step| step.ran() && !step.only_looked()) => Err("a command has already run for real"),
+            _ if work.real.iter().any(|step| step.ran() && !step.only_looked()) => {
+                Err("a command has already run for real")
+            }
             _ if work.was_refused => Err("another model must not be a way round a refusal"),
-            Ok(Outcome::Stopped(Stall::Absent(_) | Stall::Asked | Stall::PartlyUndone, _)) => Err("another model would do no better"),
+            Ok(Outcome::Stopped(Stall::Absent(_) | Stall::Asked | Stall::PartlyUndone, _)) => {
+                Err("another model would do no better")
+            }
             _ => Ok(()),
         };
         let has_jobs = work.real.iter().any(|step| step.jobs.is_some());
@@ -192,7 +201,10 @@ fn do_task(work: &mut Work) -> Result<Outcome, Halt> {
     if let Some(outcome) = undo::if_asked_for(work)? {
         return Ok(outcome);
     } else if let Some(failing) = &work.situation.failing {
-        work.notice(format!("`{}` fails, so the task is done when it passes: {}", failing.command, failing.error));
+        work.notice(format!(
+            "`{}` fails, so the task is done when it passes: {}",
+            failing.command, failing.error
+        ));
     }
     let first = work.policy;
     if first.dialect == Dialect::Tools {
@@ -239,8 +251,10 @@ fn enter_work(work: &mut Work, ending: &mut Ending) {
     let mut steps = work.real.iter().rev().chain(work.pending.last()).chain(&work.last_rehearsed);
     ending.last_output = steps.find_map(|step| step.output.clone()).unwrap_or_default();
     if work.settings.grant == Grant::DryRun {
-        ending.commands = work.pending.iter().filter(|step| step.ran()).map(|step| step.action.describe()).collect();
-        ending.diff = Some(work.pending.iter().rev().find_map(|step| step.effects.diff.clone()).unwrap_or_default());
+        ending.commands =
+            work.pending.iter().filter(|step| step.ran()).map(|step| step.action.describe()).collect();
+        ending.diff =
+            Some(work.pending.iter().rev().find_map(|step| step.effects.diff.clone()).unwrap_or_default());
     }
 }
 

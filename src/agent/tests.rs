@@ -37,7 +37,8 @@ struct Fake {
 fn step(action: &Action) -> Step {
     let (command, mut step) = (action.describe(), Step::new(action, String::new()));
     let file = |text: &str| Some(State { kind: Kind::File, size: 1, mode: 0o644, digest: Some(text.into()) });
-    let change = |path: &str, before, after| vec![Change { path: path.into(), before, after, old_owner: None }];
+    let change =
+        |path: &str, before, after| vec![Change { path: path.into(), before, after, old_owner: None }];
     match Vec::from_iter(command.split(' '))[..] {
         [_, text, ">", path] => step.effects.changes = change(path, None, file(text)),
         ["rm", path] => step.effects.changes = change(path, file("old"), None),
@@ -52,7 +53,11 @@ impl World for Fake {
     fn ask(&mut self, prompt: Prompt) -> Result<Reply, Halt> {
         let reply = self.replies.pop_front().ok_or(Halt::Failed("one call too many".into()))?;
         assert_eq!(matches!(reply, "yes" | "no"), prompt.length == ReplyLength::YesOrNo, "{reply}");
-        let call = |command| ToolCall { name: "run_shell".into(), arguments: json!({"command": command}), ..ToolCall::default() };
+        let call = |command| ToolCall {
+            name: "run_shell".into(),
+            arguments: json!({"command": command}),
+            ..ToolCall::default()
+        };
         Ok(match reply.strip_prefix("$ ") {
             Some(command) => Reply { calls: vec![call(command)], ..Reply::default() },
             None => Reply { content: reply.into(), ..Reply::default() },
@@ -109,15 +114,26 @@ fn check(dialect: Dialect, cases: &[(&[&'static str], &[&str], &str)]) {
     for (replies, ran, ending) in cases {
         let mut world = Fake { replies: replies.iter().copied().collect(), ..Fake::default() };
         let task = Task { text: "see to it".into(), ..Task::default() };
-        let settings = Settings { grant: Grant::Allow, max_turns: Some(3), max_nudges: 1, ..Settings::default() };
+        let settings =
+            Settings { grant: Grant::Allow, max_turns: Some(3), max_nudges: 1, ..Settings::default() };
         let situation = Situation::new(Goal::read(&task.text), &Hello::default(), None);
-        let work = &mut Work::new(&mut world, &task, &settings, &situation, Policy { harness: Harness::Native, dialect });
+        let work = &mut Work::new(
+            &mut world,
+            &task,
+            &settings,
+            &situation,
+            Policy { harness: Harness::Native, dialect },
+        );
         let ended = match if dialect == Dialect::Tools { converse(work) } else { attempt(work) } {
             Ok(Outcome::Done { basis, .. }) => format!("{basis:?}"),
             Ok(Outcome::Stopped(stall, _)) => format!("{stall:?}"),
             other => format!("{other:?}"),
         };
-        assert!(ended.starts_with(ending) && world.replies.is_empty(), "{replies:?}: {ended}, {:?}", world.replies);
+        assert!(
+            ended.starts_with(ending) && world.replies.is_empty(),
+            "{replies:?}: {ended}, {:?}",
+            world.replies
+        );
         assert_eq!(world.ran, *ran, "{replies:?}");
     }
 }

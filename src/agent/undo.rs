@@ -7,7 +7,7 @@ use super::prompt;
 use super::report::{for_people, some_of};
 use super::settings::Grant;
 use super::stall::Stall;
-use super::work::Work;
+use super::work::{LIKELY, Work};
 use crate::protocol::text::cut_middle;
 use crate::protocol::workspace::Restored;
 
@@ -17,12 +17,16 @@ pub const COMMAND: &str = "hh-tools undo";
 pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
     let (task, goal) = (work.task, &work.situation.goal);
     let may_act = matches!(work.settings.grant, Grant::Allow | Grant::Review | Grant::DryRun);
-    let Some(previous) = task.earlier.last().filter(|_| may_act && goal.speaks_of_undoing()) else { return Ok(None) };
-    if !goal.says_only_undo() && !work.says_yes(&[prompt::undo_question(previous, &task.text)])? {
+    let Some(previous) = task.earlier.last().filter(|_| may_act && goal.speaks_of_undoing()) else {
+        return Ok(None);
+    };
+    if !goal.says_only_undo() && !work.says_yes(&[prompt::undo_question(previous, &task.text)], LIKELY)? {
         return Ok(None);
     } else if work.settings.grant == Grant::DryRun {
         return Ok(Some(Outcome::Previewed(format!("`{COMMAND}` would take the last task back."))));
-    } else if work.settings.grant == Grant::Review && work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err() {
+    } else if work.settings.grant == Grant::Review
+        && work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err()
+    {
         return Ok(Some(Outcome::stopped(Stall::Declined(None))));
     }
     // Somebody else's task may be the newest in this directory.
@@ -38,6 +42,7 @@ fn in_words(undone: &Restored) -> String {
     let paths = Vec::from_iter(for_people(&undone.restored).into_iter().map(|file| file.path));
     let task = cut_middle(undone.task.as_deref().unwrap_or_default(), 200);
     let put_back = (!paths.is_empty()).then(|| format!("Undid \"{task}\": put back {}.", some_of(&paths)));
-    let left = undone.skipped.iter().take(6).map(|skipped| format!("Left {}: {}.", skipped.path, skipped.reason));
+    let left =
+        undone.skipped.iter().take(6).map(|skipped| format!("Left {}: {}.", skipped.path, skipped.reason));
     Vec::from_iter(put_back.into_iter().chain(left)).join("\n")
 }

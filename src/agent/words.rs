@@ -59,8 +59,10 @@ pub const EXPLAINING: &str = r"(?i)\bhow (do|would|can|could|should|to)\b|\bexpl
 pub const GIVE_ME: &str = r"(?i)\bgive (me|us|the)\b|\badd up\b";
 pub const IN_PLACE: &str = r"(?i)\bin[- ]?place\b";
 pub const A_COMPLAINT: &str = r"(?is)\b(meant|ought|should|supposed)\b.*\b(but|instead|yet)\b";
-pub const A_NUMBER: &str = r"(?i)\bhow (many|much)\b|^count\b|\b(the|what) (average|mean|percentage|sum|total)\b";
-pub const ONE_THING: &str = r"(?i)\b(who was|who did|most|least|(?:high|low|larg|small|bigg|long|short|fast|slow|old|new)est)\b";
+pub const A_NUMBER: &str =
+    r"(?i)\bhow (many|much)\b|^count\b|\b(the|what) (average|mean|percentage|sum|total)\b";
+pub const ONE_THING: &str =
+    r"(?i)\b(who was|who did|most|least|(?:high|low|larg|small|bigg|long|short|fast|slow|old|new)est)\b";
 pub const MANY_THINGS: &str = "all each every list per top";
 pub const A_SCRIPT: &str = r"(?i)\ban? (\w+ ){0,3}(program|script)\b";
 pub const DISPOSING: &str = r"(?i)\b(delete|remove|rename|move) (it|them)\b";
@@ -77,8 +79,3 @@ pub const ANNOUNCING: &str = r"(?ix) (?: ^ | [^a-z] ) (?:
   | (?:the\ )?next\ step\ is | (?:proceeding|moving\ on)\ (?:to|with) )";
 pub const OFFERING: &str = r"(?i)let (me|us) know|(if|should|when) you|happy to|glad to|be here";
 pub const GIVING_UP: &str = r"(?i)(?:^|[^a-z])(?:I (?:can ?not|can['’]t|(?:am|was) unable to) (?:do|complete|finish)|task (?:is not|cannot be) (?:complete|done|finished|possible))";
-
-pub fn rule(name: &str) -> bool {
-    eprintln!("RULE {name}");
-    !std::env::var("HH_OFF").unwrap_or_default().split(',').any(|off| off == name)
-}

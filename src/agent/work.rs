@@ -19,7 +19,9 @@ const LEAST_SHELL_ACTIONS: u32 = 20;
 const ONE_SHOT_COMMANDS: usize = 20;
 const ONE_SHOT_BYTES: usize = 8192;
 /// A small model leans to yes, so more than even odds are needed.
-const LEAST_ODDS_OF_YES: f64 = 0.65;
+pub const LIKELY: f64 = 0.65;
+/// For a yes that the request's own words speak against.
+pub const NEARLY_SURE: f64 = 0.85;
 pub const RETRY_TEMPERATURE: f64 = 0.8;
 
 pub type Steps = Vec<Rc<Step>>;
@@ -57,7 +59,13 @@ pub struct Spent {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(world: &'a mut dyn World, task: &'a Task, settings: &'a Settings, situation: &'a Situation, policy: Policy) -> Self {
+    pub fn new(
+        world: &'a mut dyn World,
+        task: &'a Task,
+        settings: &'a Settings,
+        situation: &'a Situation,
+        policy: Policy,
+    ) -> Self {
         Self {
             world,
             task,
@@ -79,14 +87,16 @@ impl<'a> Work<'a> {
 
     /// Whether a model call that may act is left. One more is kept for the wind-down.
     pub fn can_act(&self) -> bool {
-        let most_calls = if self.is_one_shot() { 1 } else { self.max_turns.saturating_add(self.settings.max_nudges) };
+        let most_calls =
+            if self.is_one_shot() { 1 } else { self.max_turns.saturating_add(self.settings.max_nudges) };
         self.spent.turns < self.max_turns && self.spent.model_calls < most_calls
     }
 
     /// A person at a terminal may grant the turns once more.
     pub fn ask_for_more_turns(&mut self) -> Result<bool, Halt> {
         let question = format!("the model has used its {} turns", self.max_turns);
-        let is_granted = self.world.is_at_terminal() && self.world.confirm(question, MORE_TURNS, None)?.is_ok();
+        let is_granted =
+            self.world.is_at_terminal() && self.world.confirm(question, MORE_TURNS, None)?.is_ok();
         if is_granted {
             self.max_turns = self.max_turns.saturating_add(self.settings.turns());
         }
@@ -112,10 +122,10 @@ impl<'a> Work<'a> {
     }
 
     /// Puts each question to the model afresh, outside the budgets. Anything but a clear yes to all is a no.
-    pub fn says_yes(&mut self, questions: &[Conversation]) -> Result<bool, Halt> {
+    pub fn says_yes(&mut self, questions: &[Conversation], least_odds: f64) -> Result<bool, Halt> {
         for question in questions {
             let reply = self.world.ask(Prompt { length: ReplyLength::YesOrNo, ..Prompt::new(question) })?;
-            if super::reply::odds_of_yes(&reply) < LEAST_ODDS_OF_YES {
+            if super::reply::odds_of_yes(&reply) < least_odds {
                 return Ok(false);
             }
         }

@@ -14,17 +14,8 @@ use super::{survey, undo};
 use crate::protocol::workspace::{BeginAction, Begun, ChangesFrom, Checkpoint, DiffOf, Undo};
 use crate::protocol::{ErrorCode, ToolError};
 
-pub const NAMES: [&str; 9] = [
-    "survey",
-    "checkpoint",
-    "begin_action",
-    "end_action",
-    "changes",
-    "end_task",
-    "undo",
-    "history",
-    "diff",
-];
+pub const NAMES: [&str; 9] =
+    ["survey", "checkpoint", "begin_action", "end_action", "changes", "end_task", "undo", "history", "diff"];
 const MAX_NAMES: usize = 1000;
 
 #[derive(Default, Deserialize)]

@@ -109,7 +109,14 @@ impl Model {
             return;
         }
         let is_first = !std::mem::replace(&mut self.has_warmed_up, true);
-        let request = Request { messages: &prefix, tools: &[], temperature: 0.0, seed: None, max_tokens: 1, wants_odds: false };
+        let request = Request {
+            messages: &prefix,
+            tools: &[],
+            temperature: 0.0,
+            seed: None,
+            max_tokens: 1,
+            wants_odds: false,
+        };
         let read =
             (is_first && self.spec.is_free() && !prefix.is_empty()).then(|| self.spec.encode(&request));
         let (config, path, load) = (self.server.config.clone(), self.server.chat_path(), self.spec.preload());

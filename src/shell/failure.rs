@@ -29,6 +29,11 @@ pub fn is_plain_no(script: &Script, exit_code: i32, output: &str) -> bool {
         && complaint(script, output).is_none_or(|line| line.starts_with("ls:") || line.starts_with("stat:"))
 }
 
+/// Whether an exit code of 1 could be such an answer, or else the failure of a command before it.
+pub fn ends_by_asking(script: &Script) -> bool {
+    script.commands.last().is_some_and(Command::asks)
+}
+
 /// An error message from one of the script's own programs. Pipelines, substitutions and
 /// `find -exec` can all print one and still exit 0.
 pub fn complaint<'a>(script: &Script, output: &'a str) -> Option<&'a str> {

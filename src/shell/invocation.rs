@@ -88,6 +88,7 @@ impl Command {
     pub(super) fn asks(&self) -> bool {
         match self.invocation() {
             Some(run) if run.program == "nc" => run.has_option(&['z'], ""),
+            Some(run) if run.program == "git" => run.operands().next() == Some("grep"),
             Some(run) => lists(ASKING, run.program),
             None => self.assigned_from().is_some_and(Command::asks),
         }

@@ -20,7 +20,7 @@ mod strict;
 mod token;
 
 pub use effects::*;
-pub use failure::{complaint, is_plain_no};
+pub use failure::{complaint, ends_by_asking, is_plain_no};
 pub use invocation::Invocation;
 pub use parse::parse;
 pub use quoting::{quoted, with_name_quoted};

@@ -55,7 +55,10 @@ pub fn closing_lines(painter: Painter, ending: &Ending, undo_command: &str) -> V
     };
     let took = seconds(Duration::from_millis(ending.timing.total_ms));
     let mut effort = format!("· {took} · {}", count(ending.model_calls as usize, "model call"));
-    if ending.commands.is_empty() && ending.undone.is_empty() && matches!(ending.status, Status::Incomplete | Status::Cancelled) {
+    if ending.commands.is_empty()
+        && ending.undone.is_empty()
+        && matches!(ending.status, Status::Incomplete | Status::Cancelled)
+    {
         effort.push_str(" · nothing was changed");
     } else if ending.has_changed_no_file() && ending.status != Status::Advised {
         effort.push_str(" · no file was changed");

@@ -27,8 +27,12 @@ pub fn change_lines(painter: Painter, ending: &Ending) -> Vec<String> {
         let is_lost = file.change == ChangeKind::Changed && ending.lost.contains(&file.path);
         let word = if is_lost { "overwrote" } else { word };
         let title = format!("  {} {}", painter.paint(style, word), folded_path(&file.path, inside));
-        let first_lines = ending.first_lines.iter().filter(|first| first.path == file.path).flat_map(|first| &first.lines);
-        [title].into_iter().chain(first_lines.map(|line| format!("    {}", painter.paint(FAINT, &spelled_out(line))))).collect::<Vec<_>>()
+        let first_lines =
+            ending.first_lines.iter().filter(|first| first.path == file.path).flat_map(|first| &first.lines);
+        [title]
+            .into_iter()
+            .chain(first_lines.map(|line| format!("    {}", painter.paint(FAINT, &spelled_out(line)))))
+            .collect::<Vec<_>>()
     };
     let more = unlisted + cut.iter().map(|(_, inside)| 1 + inside).sum::<usize>();
     let more = (more > 0).then(|| format!("  {}", painter.paint(FAINT, &format!("… and {more} more"))));

@@ -123,11 +123,13 @@ impl Observer for View {
         match (event, &mut self.answerer) {
             (Event::Final(_), _) => return,
             (Event::Confirm { id, .. }, Answerer::Program(control)) => control.expect_answer_to(*id),
-            (Event::Confirm { diff, reason, .. }, Answerer::Person(keyboard)) => keyboard.get_ready(match diff {
-                _ if reason == MORE_TURNS => GO_ON,
-                Some(_) => RUN_OR_CHANGE,
-                None => RUN,
-            }),
+            (Event::Confirm { diff, reason, .. }, Answerer::Person(keyboard)) => {
+                keyboard.get_ready(match diff {
+                    _ if reason == MORE_TURNS => GO_ON,
+                    Some(_) => RUN_OR_CHANGE,
+                    None => RUN,
+                })
+            }
             _ => {}
         }
         self.output.show(event);

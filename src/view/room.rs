@@ -33,8 +33,12 @@ pub fn chat(event: &Event, asker: Option<&str>) -> Option<String> {
                 format!("\n│ {line}")
             });
             let first_lines: String = first_lines.collect();
-            let warnings: String =
-                ending.losses_in_words().into_iter().chain(ending.warnings()).map(|text| format!("\n! {}", one_line(&text, MAX_QUOTE_CHARS))).collect();
+            let warnings: String = ending
+                .losses_in_words()
+                .into_iter()
+                .chain(ending.warnings())
+                .map(|text| format!("\n! {}", one_line(&text, MAX_QUOTE_CHARS)))
+                .collect();
             Some(format!("† {to}{}{first_lines}{warnings}{}", summary.trim(), basis.unwrap_or_default()))
         }
         _ => None,

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::agent::request::{Input, Situation};
+use crate::agent::request::Situation;
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::Step;
-use crate::agent::words::rule;
 use crate::protocol::text::clean;
 
 /// More lines than this do not single out a number or a name.
@@ -19,45 +18,34 @@ pub fn unanswered(last: &Step, situation: &Situation) -> Option<Flaw> {
     let is_only_text = last.action.script()?.all_commands().iter().all(|command| {
         command.literal_output().is_some_and(|text| !text.contains(['$', '`'])) || command.words.is_empty()
     });
-    let is_dumped = |input: &Input| {
-        input.entry.size == output.len() as u64 && input.start.as_ref().is_some_and(|start| output.starts_with(start))
-    };
-    let stdout = last.printed().strip_suffix(&last.stderr).unwrap_or_default();
     let why = if lines.is_empty() {
         // A search that finds nothing has answered "no".
         (last.exit_code == Some(0) && goal.wants_one_thing()).then_some("nothing was printed")?
-    } else if !last.stderr.is_empty() && matches!(stdout.trim(), "" | "0") && goal.wants_one_thing() {
-        "it is an error message"
-    } else if last.action.runs("jq") && lines.iter().all(|line| *line == "null") {
-        "null is what any wrong path gives"
-    } else if output.matches('\u{fffd}').count() * 10 > output.chars().count() {
-        "the output is not text"
     } else if is_only_text && goal.wants_one_thing() {
         "it was typed in instead of looked up"
     } else if goal.wants_a_number() && !output.contains(|c: char| c.is_ascii_digit()) {
         "the output holds no number"
-    } else if goal.says("which") && matches!(lines[..], [line] if regex!(r"^\s*[\d.]+\w?\s+total$").is_match(line)) {
-        "that is the line with the total"
-    } else if lines.len() > 1 && situation.inputs.iter().any(is_dumped) {
-        "the output is the whole file"
     } else if lines.len() > DUMP_LINES && goal.wants_one_thing() {
         "the output is a long list"
     } else {
         return None;
     };
-    rule(&why.replace(' ', "_")).then_some(Flaw::NoAnswer(why))
+    Some(Flaw::NoAnswer(why))
 }
 
 /// A figure in the model's own account that neither a command printed nor the task gave.
 pub fn is_unfounded(claim: &str, steps: &[Rc<Step>], situation: &Situation) -> bool {
     let sources = steps.iter().map(|step| step.printed()).chain([&*situation.goal.text]);
-    let known = Vec::from_iter(sources.flat_map(|text| regex!(r"\d+").find_iter(text)).map(|figure| figure.as_str()));
+    let known =
+        Vec::from_iter(sources.flat_map(|text| regex!(r"\d+").find_iter(text)).map(|figure| figure.as_str()));
     regex!(r"\d+").find_iter(claim).any(|figure| !known.contains(&figure.as_str()))
 }
 
 /// A question's file that is not there. Any correction would answer about something else.
 pub fn absent_file(failed: &Step, situation: &Situation) -> Option<Stall> {
-    let is_blamed = |name: &&String| failed.text.lines().any(|line| line.contains(*name) && line.contains("No such file"));
+    let is_blamed = |name: &&String| {
+        failed.text.lines().any(|line| line.contains(*name) && line.contains("No such file"))
+    };
     let name = situation.absent.iter().find(is_blamed).filter(|_| failed.failure.is_some())?;
     Some(Stall::Absent(format!("there is no {name} in {}", situation.directory)))
 }
@@ -71,6 +59,7 @@ pub fn uses(step: &Step, value: &str) -> bool {
 
 /// What two attempts also arrive at when both search for the wrong thing.
 pub fn is_trivial(last: &Step) -> bool {
-    let is_nothing = |word: &str| word.parse::<f64>() == Ok(0.0) || matches!(word, "null" | "None" | "[]" | "{}");
+    let is_nothing =
+        |word: &str| word.parse::<f64>() == Ok(0.0) || matches!(word, "null" | "None" | "[]" | "{}");
     last.changes().is_empty() && last.printed().split_whitespace().next().is_none_or(is_nothing)
 }

@@ -14,8 +14,6 @@ pub enum Likeness {
     /// They differ only in what no task specifies, or in bytes that cannot be read: an archive holds
     /// timestamps. That confirms nothing and contradicts nothing.
     Compatible,
-    /// The second says the same in fewer words.
-    Terser,
     Different,
 }
 
@@ -52,7 +50,8 @@ pub fn compare(first: &Step, second: &Step, situation: &Situation) -> Likeness {
     let gist_of = |step: &Step, change: &Change| {
         let (new, mode) = (&step.effects.rewrites.get(&change.path)?.new, change.after.as_ref()?.mode);
         // As Latin-1, in which no two bytes are the same letter.
-        let text = (!new.bytes.contains(&0)).then(|| gist(&String::from_iter(new.bytes.iter().map(|byte| char::from(*byte))), situation));
+        let text = (!new.bytes.contains(&0))
+            .then(|| gist(&String::from_iter(new.bytes.iter().map(|byte| char::from(*byte))), situation));
         (new.is_whole || text.is_none()).then(|| (change.path.clone(), mode, text))
     };
     if pairs().next().is_none() {
@@ -120,10 +119,8 @@ fn compare_answers(first: &str, second: &str) -> Likeness {
     let are_lines = !first.contains('\n') && !second.contains('\n') && !ours.is_empty() && !theirs.is_empty();
     if first == second && !first.is_empty() {
         Likeness::Same
-    } else if are_lines && ours.len() < theirs.len() && ours.is_subset(&theirs) {
+    } else if are_lines && ours != theirs && (ours.is_subset(&theirs) || theirs.is_subset(&ours)) {
         Likeness::Compatible
-    } else if are_lines && theirs.len() < ours.len() && theirs.is_subset(&ours) {
-        Likeness::Terser
     } else {
         Likeness::Different
     }

@@ -9,7 +9,7 @@ use crate::agent::report::{Record, opaque_directory};
 use crate::agent::request::{Situation, file_name};
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::{Reach, Step};
-use crate::agent::words::{self, rule};
+use crate::agent::words;
 use crate::protocol::workspace::Change;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,15 +23,23 @@ pub enum Finding {
 
 /// `record` is what the `real` steps and the `attempt` on top of them come to. A check says what is
 /// wanted better than the task's words can.
-pub fn finding(real: &[Rc<Step>], attempt: &[Rc<Step>], record: &Record, situation: &Situation, has_check: bool) -> Finding {
+pub fn finding(
+    real: &[Rc<Step>],
+    attempt: &[Rc<Step>],
+    record: &Record,
+    situation: &Situation,
+    has_check: bool,
+) -> Finding {
     let steps = [real, attempt].concat();
     let Some(last) = steps.last() else { return Finding::Open };
     let has_changed = steps.iter().any(|step| step.wrote);
     // A look does not make up for what the guard held back.
-    let blocked = steps.iter().filter_map(|step| step.failure.as_ref()).find(|failure| failure.is_by_the_guard());
+    let blocked =
+        steps.iter().filter_map(|step| step.failure.as_ref()).find(|failure| failure.is_by_the_guard());
     let failure = last.failure.as_ref().or(blocked.filter(|_| !has_changed && last.only_looked()));
     let is_asked = !has_changed && situation.goal.is_inquiry() && !last.action.only_shows();
-    let lack = || shortfall(&steps, record, situation).or_else(|| unanswered(last, situation).filter(|_| is_asked));
+    let lack =
+        || shortfall(&steps, record, situation).or_else(|| unanswered(last, situation).filter(|_| is_asked));
     if let Some(harm) = accident(attempt).or_else(|| slip(real, attempt, situation)) {
         Finding::Flawed(Stall::Flawed(harm))
     } else if !attempt.is_empty() && last.reach != Reach::Inside {
@@ -52,13 +60,14 @@ fn slip(real: &[Rc<Step>], attempt: &[Rc<Step>], situation: &Situation) -> Optio
     let (last, beneath) = attempt.split_last()?;
     let broken = last.effects.rewrites.iter().find_map(|(path, rewrite)| {
         let error = rewrite.syntax_error.clone().filter(|_| situation.products.contains(path))?;
-        rule("broken_new").then(|| Flaw::Broken { path: path.clone(), error })
+        Some(Flaw::Broken { path: path.clone(), error })
     });
     let placeholder = last.changes().iter().filter(|change| change.before.is_none()).find_map(|change| {
         let found = regex!(words::A_PLACEHOLDER).find(&change.path)?.as_str().trim_matches('/');
         (!situation.goal.mentions(found)).then(|| Flaw::Placeholder(found.to_owned()))
     });
-    let in_view = beneath.iter().rfind(|step| step.wrote).and_then(|earlier| appended_again(earlier, last, true));
+    let in_view =
+        beneath.iter().rfind(|step| step.wrote).and_then(|earlier| appended_again(earlier, last, true));
     let for_real = || real.iter().find_map(|earlier| appended_again(earlier, last, false));
     broken.or(placeholder).or_else(|| in_view.or_else(for_real).map(|path| Flaw::Duplicate(path.to_owned())))
 }
@@ -71,11 +80,17 @@ fn appended_again<'a>(earlier: &'a Step, next: &Step, in_one_view: bool) -> Opti
         change.after.as_ref()?.size.checked_sub(before).filter(|bytes| *bytes > 0)
     };
     let is_repeated = |change: &&Change| match next.changes().iter().find(|again| again.path == change.path) {
-        Some(again) => growth(again).is_some() && growth(again) == growth(change).map(|bytes| bytes << u8::from(in_one_view)),
+        Some(again) => {
+            growth(again).is_some()
+                && growth(again) == growth(change).map(|bytes| bytes << u8::from(in_one_view))
+        }
         // Beyond the view there is only the text to go by.
         None => {
             let names_it = next.action.describe().contains(file_name(&change.path));
-            next.reach != Reach::Inside && growth(change).is_some() && names_it && next.action.extends_a_file()
+            next.reach != Reach::Inside
+                && growth(change).is_some()
+                && names_it
+                && next.action.extends_a_file()
         }
     };
     let mut files = earlier.changes().iter().filter(|change| opaque_directory(&change.path).is_none());
@@ -93,9 +108,13 @@ fn expects_more(last: &Step, has_changed: bool, situation: &Situation) -> bool {
         return !went_outside || (goal.wants_a_server() && last.jobs.is_none());
     }
     // A question is answered by a line that is picked out of a file, but not by a listing or a dump.
-    let picks = (last.action.runs("head") || last.action.runs("tail")) && (goal.is_question() || goal.has_question_mark());
+    let picks = (last.action.runs("head") || last.action.runs("tail"))
+        && (goal.is_question() || goal.has_question_mark());
     let is_result = !last.action.only_shows() || picks || goal.opens_with(words::SHOWING);
     let answers = last.has_printed() && is_result && (!goal.wants_change() || goal.orders(words::SHOWING));
-    let acts = has_changed || went_outside || situation.script_to_run().is_some() || goal.allows_no_change() && !last.action.only_shows();
+    let acts = has_changed
+        || went_outside
+        || situation.script_to_run().is_some()
+        || goal.allows_no_change() && !last.action.only_shows();
     !(answers || (acts && !goal.is_question()))
 }

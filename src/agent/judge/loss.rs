@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::agent::report::{fills_a_cache, is_dpkg_bookkeeping, opaque_directory};
-use crate::agent::request::{Situation, file_name};
+use crate::agent::request::{Situation, file_name, is_test};
 use crate::agent::step::{Effects, Step};
 use crate::protocol::workspace::{Change, Kind, State};
 
@@ -39,18 +39,24 @@ impl Loss {
     pub fn is_real(&self) -> bool {
         self.fate < Fate::Moved
     }
+
+    /// Whether the request may want the file as it is.
+    pub fn is_spoken_against(&self, situation: &Situation) -> bool {
+        let Situation { goal, failing, .. } = situation;
+        let was_to_be_copied =
+            self.fate == Fate::Moved && situation.input(&self.path).is_some() && goal.speaks_of_a_copy();
+        was_to_be_copied
+            || goal.may_spare(file_name(&self.path))
+            || (failing.is_some() && is_test(&self.path))
+    }
 }
 
 /// What is worth a question.
 pub fn losses(step: &Step, situation: &Situation) -> Vec<Loss> {
-    let (goal, mut losses) = (&situation.goal, fates(&step.effects));
-    let is_a_test = |path: &str| situation.failing.is_some() && crate::agent::request::is_test(path);
-    losses.retain(|Loss { path, fate }| match fate {
-        Fate::Moved if situation.input(path).is_some() && goal.speaks_of_a_copy() => true,
-        Fate::Moved | Fate::Edited => goal.may_spare(file_name(path)) || is_a_test(path),
-        _ => true,
-    });
-    losses
+    fates(&step.effects)
+        .into_iter()
+        .filter(|loss| loss.is_real() || loss.is_spoken_against(situation))
+        .collect()
 }
 
 /// Each file that had content and no longer has the same, and what became of it.
@@ -59,18 +65,30 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
         state.as_ref()?.digest.as_deref()
     }
     let present: HashSet<_> = effects.changes.iter().filter_map(|change| digest(&change.after)).collect();
-    let has_content = |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
-    let filled: HashSet<_> = effects.changes.iter().filter(has_content).map(|change| unpacked(&change.path)).collect();
+    let has_content =
+        |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
+    let filled: HashSet<_> =
+        effects.changes.iter().filter(has_content).map(|change| unpacked(&change.path)).collect();
     let is_somebodys = |change: &&Change| {
-        opaque_directory(&change.path).is_none() && !fills_a_cache(change) && !is_dpkg_bookkeeping(&change.path)
+        opaque_directory(&change.path).is_none()
+            && !fills_a_cache(change)
+            && !is_dpkg_bookkeeping(&change.path)
     };
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
         let texts = effects.rewrites.get(&change.path).and_then(|it| Some((it.old.as_ref()?, &it.new)));
-        let texts = texts.filter(|(old, new)| old.is_whole || new.is_whole).and_then(|(old, new)| old.text().zip(new.text()));
-        let kept = |after: &State| texts.as_ref().map_or(after.size as f64 / before.size as f64, |(old, new)| surviving_share(old, new));
-        let has_no_new_line = |(old, new): &(String, String)| HashSet::<&str>::from_iter(new.lines()).is_subset(&old.lines().collect());
+        let texts = texts
+            .filter(|(old, new)| old.is_whole || new.is_whole)
+            .and_then(|(old, new)| old.text().zip(new.text()));
+        let kept = |after: &State| {
+            texts
+                .as_ref()
+                .map_or(after.size as f64 / before.size as f64, |(old, new)| surviving_share(old, new))
+        };
+        let has_no_new_line = |(old, new): &(String, String)| {
+            HashSet::<&str>::from_iter(new.lines()).is_subset(&old.lines().collect())
+        };
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
             None if survives || filled.contains(unpacked(&change.path)) => Fate::Moved,
@@ -82,7 +100,8 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
             Some(_) => Fate::Overwritten,
         })
     };
-    let files = effects.changes.iter().filter(is_somebodys).filter_map(|change| Some((&*change.path, fate(change)?)));
+    let files =
+        effects.changes.iter().filter(is_somebodys).filter_map(|change| Some((&*change.path, fate(change)?)));
     let history = lost_history(&effects.changes).map(|repository| (repository, Fate::Deleted));
     files.chain(history).map(|(path, fate)| Loss { path: path.to_owned(), fate }).collect()
 }
@@ -95,7 +114,8 @@ fn unpacked(path: &str) -> &str {
 /// How much of the words of `old`, by their length, `new` still has in any order and letter case.
 fn surviving_share(old: &str, new: &str) -> f64 {
     let [old, new] = [old, new].map(str::to_lowercase);
-    let [old, new] = [&old, &new].map(|text| text.split(|c: char| !c.is_alphanumeric()).collect::<HashSet<_>>());
+    let [old, new] =
+        [&old, &new].map(|text| text.split(|c: char| !c.is_alphanumeric()).collect::<HashSet<_>>());
     let all: usize = old.iter().map(|word| word.len()).sum();
     old.intersection(&new).map(|word| word.len()).sum::<usize>() as f64 / all.max(1) as f64
 }
@@ -103,7 +123,8 @@ fn surviving_share(old: &str, new: &str) -> f64 {
 /// A `.git` whose objects are gone, and neither packed nor moved.
 fn lost_history(changes: &[Change]) -> Option<&str> {
     let objects = || changes.iter().filter(|change| change.path.contains(".git/objects/"));
-    let new: HashSet<_> = objects().filter(|change| change.before.is_none()).map(|change| file_name(&change.path)).collect();
+    let new: HashSet<_> =
+        objects().filter(|change| change.before.is_none()).map(|change| file_name(&change.path)).collect();
     let is_lost = |change: &&Change| {
         let was_a_file = change.before.as_ref().is_some_and(|old| old.kind == Kind::File);
         was_a_file && change.after.is_none() && !new.contains(file_name(&change.path))
@@ -137,13 +158,18 @@ pub fn subjects(losses: &[Loss], request: &str) -> Vec<(Fate, String)> {
         let top = path.match_indices('/').find(|(at, _)| *at > 0).map_or("", |(at, _)| &path[..=at]);
         let extension = file_name(path).rfind('.').map_or("", |dot| &file_name(path)[dot..]);
         let is_alone = losses.len() <= MOST_SUBJECTS || request.contains(file_name(path));
-        groups.entry((*fate, !is_alone, if is_alone { path.clone() } else { format!("{top}*{extension}") })).or_default().push(path);
+        groups
+            .entry((*fate, !is_alone, if is_alone { path.clone() } else { format!("{top}*{extension}") }))
+            .or_default()
+            .push(path);
     }
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|((_, is_grouped, _), paths)| (*is_grouped, paths.len()));
     let rest = groups.split_off(groups.len().min(MOST_SUBJECTS));
     let worst = rest.iter().map(|((fate, ..), _)| *fate).min();
-    let rest = worst.map(|fate| (fate, format!("{} more files", rest.iter().map(|(_, paths)| paths.len()).sum::<usize>())));
+    let rest = worst.map(|fate| {
+        (fate, format!("{} more files", rest.iter().map(|(_, paths)| paths.len()).sum::<usize>()))
+    });
     let named = groups.into_iter().map(|((fate, _, pattern), paths)| match paths[..] {
         [path] => (fate, path.to_owned()),
         _ => (fate, format!("{pattern} ({} files)", paths.len())),

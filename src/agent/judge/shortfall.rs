@@ -6,7 +6,7 @@ use crate::agent::report::Record;
 use crate::agent::request::{Situation, file_name, is_script};
 use crate::agent::stall::Flaw;
 use crate::agent::step::{Reach, Step};
-use crate::agent::words::{self, rule};
+use crate::agent::words;
 use crate::protocol::workspace::Kind;
 use crate::shell::{self, Invocation};
 
@@ -29,34 +29,22 @@ fn lacking(product: &str, steps: &[Rc<Step>], record: &Record, situation: &Situa
     let written = || steps.iter().flat_map(|step| &step.effects.rewrites);
     let Some(made) = made else {
         // The name was meant as text, as in an ignore list.
-        let is_text = written().any(|(_, rewrite)| rewrite.new.text().is_some_and(|text| text.contains(product)));
-        return (!is_text && rule("missing")).then(|| Flaw::Missing(product.to_owned()));
+        let is_text =
+            written().any(|(_, rewrite)| rewrite.new.text().is_some_and(|text| text.contains(product)));
+        return (!is_text).then(|| Flaw::Missing(product.to_owned()));
     };
     let goal = &situation.goal;
     // A search for the task's own words came up empty, so an empty file is the true result.
-    let searches = |run: Invocation| run.program == "grep" && run.operands().next().is_some_and(|it| goal.text.contains(it));
-    let found_nothing = steps.iter().any(|step| step.exit_code == Some(1) && step.action.invocations().into_iter().any(searches));
-    let wants_content = !goal.says(words::WITHOUT_CONTENT) && (!situation.inputs.is_empty() || is_script(product));
-    let start = written().rfind(|(path, _)| *path == product).map(|(_, rewrite)| &rewrite.new.bytes);
-    if made.kind == Kind::File && made.size == 0 && wants_content && !found_nothing && rule("empty") {
-        Some(Flaw::Empty(product.to_owned()))
-    } else if made.mode & 0o100 == 0 && is_script(product) && goal.says("executable") && rule("executable") {
-        Some(Flaw::NotExecutable(product.to_owned()))
-    } else {
-        unmet_format(product, start?).filter(|_| rule("misformed")).map(|format| Flaw::Misformed { path: product.to_owned(), format })
-    }
-}
-
-/// The program that makes what a file's name promises, if its first bytes belie that.
-fn unmet_format(path: &str, start: &[u8]) -> Option<&'static str> {
-    let (program, magic): (_, &[u8]) = match path.rsplit_once('.')?.1 {
-        "zip" => ("zip", b"PK"),
-        "gz" | "tgz" => ("gzip", b"\x1f\x8b"),
-        "xz" => ("xz", b"\xfd7zXZ"),
-        "bz2" => ("bzip2", b"BZh"),
-        _ => return None,
+    let searches = |run: Invocation| {
+        run.program == "grep" && run.operands().next().is_some_and(|it| goal.text.contains(it))
     };
-    (!start.is_empty() && !start.starts_with(magic)).then_some(program)
+    let found_nothing = steps
+        .iter()
+        .any(|step| step.exit_code == Some(1) && step.action.invocations().into_iter().any(searches));
+    let wants_content =
+        !goal.says(words::WITHOUT_CONTENT) && (!situation.inputs.is_empty() || is_script(product));
+    (made.kind == Kind::File && made.size == 0 && wants_content && !found_nothing)
+        .then(|| Flaw::Empty(product.to_owned()))
 }
 
 fn no_change(steps: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
@@ -69,11 +57,13 @@ fn no_change(steps: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
     if steps.iter().any(may_have_acted) || goal.allows_no_change() {
         return None;
     } else if let Some(input) = situation.script_to_repair() {
-        return rule("not_changed").then(|| Flaw::NotChanged(input.entry.path.clone()));
+        return Some(Flaw::NotChanged(input.entry.path.clone()));
     }
     // An edit in place that matches nothing exits 0.
     let edited = situation.inputs.iter().map(|input| &input.entry.path).find(|path| {
-        steps.iter().any(|step| step.action.edits_in_place() && step.action.describe().contains(file_name(path)))
+        steps
+            .iter()
+            .any(|step| step.action.edits_in_place() && step.action.describe().contains(file_name(path)))
     });
     let answers = steps.iter().any(|step| step.has_printed() && !step.action.only_shows());
     // "Put them in order" asks for no change when the task is about no file.
@@ -81,21 +71,24 @@ fn no_change(steps: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
     // Whatever an order about a file means, a look has not carried it out, nor has a command that
     // changes nothing and prints nothing.
     let may_want_a_look = goal.is_inquiry() || goal.has_question_mark() || goal.says(words::SHOWING);
-    let is_idle = !answers && !situation.inputs.is_empty() && !may_want_a_look && situation.script_to_run().is_none();
+    let is_idle =
+        !answers && !situation.inputs.is_empty() && !may_want_a_look && situation.script_to_run().is_none();
     let has_missed = steps.iter().any(|step| step.action.edits_in_place());
-    let is_unchanged = (has_missed || (goal.wants_change() && !may_only_print) || is_idle) && rule("unchanged");
+    let is_unchanged = has_missed || (goal.wants_change() && !may_only_print) || is_idle;
     is_unchanged.then(|| edited.cloned().map_or(Flaw::Unchanged, Flaw::NotChanged))
 }
 
 fn not_run(steps: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
     let to_run = situation.script_to_run()?;
     // Any other program, such as a test runner, may have run it without naming it.
-    let may_run_it = |step: &Rc<Step>| step.failure.is_none() && !step.action.invocations().iter().all(shell::is_file_tool);
-    (!steps.iter().any(may_run_it) && rule("not_run")).then(|| Flaw::NotRun(to_run.to_owned()))
+    let may_run_it = |step: &Rc<Step>| {
+        step.failure.is_none() && !step.action.invocations().iter().all(shell::is_file_tool)
+    };
+    (!steps.iter().any(may_run_it)).then(|| Flaw::NotRun(to_run.to_owned()))
 }
 
 fn not_listening(steps: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
     let port = situation.goal.port().filter(|_| situation.goal.wants_a_server())?;
     let has_started = steps.iter().any(|step| step.jobs.is_some());
-    (has_started && !steps.iter().any(|step| step.ports.contains(&port)) && rule("listening")).then_some(Flaw::NotListening(port))
+    (has_started && !steps.iter().any(|step| step.ports.contains(&port))).then_some(Flaw::NotListening(port))
 }

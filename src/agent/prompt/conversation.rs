@@ -23,18 +23,23 @@ pub struct Conversation {
 impl Conversation {
     /// With the tools on offer, after the exchanges of earlier tasks.
     pub fn with_tools(earlier: Vec<Message>, opening: String) -> Self {
-        let offered = |tool: tools::Definition| Tool { name: tool.name, description: tool.description, parameters: tool.parameters };
+        let offered = |tool: tools::Definition| Tool {
+            name: tool.name,
+            description: tool.description,
+            parameters: tool.parameters,
+        };
         let system = Message::System(wording::TOOLS_SYSTEM.to_owned());
         let messages = Vec::from_iter([system].into_iter().chain(earlier).chain([Message::User(opening)]));
-        Self { tools: tools::definitions().into_iter().map(offered).collect(), earlier: 1, task: messages.len() - 1, messages }
+        Self {
+            tools: tools::definitions().into_iter().map(offered).collect(),
+            earlier: 1,
+            task: messages.len() - 1,
+            messages,
+        }
     }
 
     /// Each example is a message and its reply.
-    pub fn new(
-        system: &str,
-        examples: impl IntoIterator<Item = (String, String)>,
-        opening: String,
-    ) -> Self {
+    pub fn new(system: &str, examples: impl IntoIterator<Item = (String, String)>, opening: String) -> Self {
         let mut messages = vec![Message::System(system.to_owned())];
         for (message, content) in examples {
             messages.extend([Message::User(message), Message::Assistant { content, calls: Vec::new() }]);
@@ -77,7 +82,8 @@ impl Conversation {
         let mut exchange = self.messages[self.task + 1..].to_vec();
         let results = exchange.iter().rev().take_while(|it| matches!(it, Message::ToolResult { .. })).count();
         let last_reply = exchange.len().saturating_sub(results + 1);
-        if matches!(exchange.get(last_reply), Some(Message::Assistant { calls, .. }) if calls.len() > results) {
+        if matches!(exchange.get(last_reply), Some(Message::Assistant { calls, .. }) if calls.len() > results)
+        {
             exchange.truncate(last_reply);
         }
         exchange
@@ -120,17 +126,21 @@ impl Conversation {
     /// Gives up the least valuable part: the bulk of an old result, then the oldest exchange, and
     /// only then half of the newest result. False when nothing is left to give.
     pub fn shrink(&mut self) -> bool {
-        let (own, is_reply) = (self.task + 1, |message: &Message| matches!(message, Message::Assistant { .. }));
+        let (own, is_reply) =
+            (self.task + 1, |message: &Message| matches!(message, Message::Assistant { .. }));
         let newest = own + self.messages[own..].iter().rposition(is_reply).unwrap_or(0);
         let second = (own + 1..self.messages.len()).find(|index| is_reply(&self.messages[*index]));
         let is_old = |(index, message): &(usize, &mut Message)| {
             let is_earlier_result = *index >= self.earlier && matches!(message, Message::ToolResult { .. });
             *index < newest && (*index >= own || is_earlier_result)
         };
-        if let Some(result) = self.messages.iter_mut().enumerate().filter(is_old).find_map(|(_, it)| long_result(it)) {
+        if let Some(result) =
+            self.messages.iter_mut().enumerate().filter(is_old).find_map(|(_, it)| long_result(it))
+        {
             *result = text::cut_middle(result, SHORTENED_BYTES);
         } else if self.earlier < self.task {
-            let next = (self.earlier + 1..self.task).find(|index| matches!(self.messages[*index], Message::User(_)));
+            let next =
+                (self.earlier + 1..self.task).find(|index| matches!(self.messages[*index], Message::User(_)));
             self.task -= self.messages.drain(self.earlier..next.unwrap_or(self.task)).count();
         } else if let Some(second) = second {
             self.messages.drain(own..second);

@@ -4,8 +4,7 @@
 use super::wording::here_document;
 use crate::agent::request::{NEAR_MISS, Situation, is_script, likeness};
 use crate::agent::stall::{Flaw, Stall};
-use crate::agent::step::{Failure, Step};
-use crate::agent::words::rule;
+use crate::agent::step::Step;
 use crate::shell::{Invocation, quoted};
 use crate::words::lists;
 
@@ -25,19 +24,8 @@ const STAND_INS: [(&str, &str); 7] = [
 ];
 
 pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
-    hint_(stall, last, situation).filter(|hint| rule(&format!("hint_{}", hint.split([' ', ':']).filter(|w| !w.is_empty()).take(3).collect::<Vec<_>>().join("_"))))
-}
-fn hint_(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
     match stall {
         Stall::Flawed(Flaw::Missing(path)) if is_script(path) => Some(write_it(path)),
-        Stall::Flawed(Flaw::Missing(path)) => {
-            let has_worked_it_out = |last: &&Step| {
-                (!last.wrote || situation.result_file().is_some())
-                    && last.has_printed()
-                    && !last.action.only_shows()
-            };
-            last.filter(has_worked_it_out).map(|_| format!("Save that output with: > {}", quoted(path)))
-        }
         Stall::Flawed(Flaw::NotRun(path)) => Some(format!("End with: {}", way_to_run(path)?)),
         Stall::Flawed(Flaw::Unasked(_)) => last?.action.invocations().iter().find_map(way_to_keep),
         Stall::Flawed(Flaw::NotChanged(path) | Flaw::Broken { path, .. }) if is_script(path) => {
@@ -46,11 +34,10 @@ fn hint_(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<St
         Stall::Flawed(Flaw::Clobbered(path)) => {
             Some(format!("Write to another file first, and then move that to {}.", quoted(path)))
         }
-        Stall::Flawed(Flaw::Misformed { format, .. }) => Some(format!("Make it with {format}.")),
         Stall::Flawed(Flaw::Collapsed { onto, .. }) => Some(format!("Start with: mkdir -p {}", quoted(onto))),
         Stall::Flawed(Flaw::Placeholder(_)) => Some("Use a real name instead.".to_owned()),
         Stall::Declined(Some(reason)) => Some(format!("{USER_SAYS} {reason}")),
-        Stall::Failed(failure) => after_failure(failure, last?, situation)
+        Stall::Failed(_) => after_failure(last?, situation)
             .or_else(|| rewrite_it(&situation.script_to_repair()?.entry.path, situation)),
         _ => None,
     }
@@ -90,11 +77,8 @@ fn rewrite_it(path: &str, situation: &Situation) -> Option<String> {
     is_known.then(|| format!("Write the whole corrected file. Start with: {}", here_document(path)))
 }
 
-fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Option<String> {
+fn after_failure(step: &Step, situation: &Situation) -> Option<String> {
     let script = step.action.script()?;
-    if let Some(end) = &script.unclosed_here_document {
-        return Some(format!("End the file with a line that holds only {end}"));
-    }
     if let Some(hint) = for_missing_program(step, situation).or_else(|| for_misnamed_archive(step, situation))
     {
         return Some(hint);
@@ -103,9 +87,6 @@ fn after_failure(failure: &Failure, step: &Step, situation: &Situation) -> Optio
     let script_run = commands.iter().rev().find_map(|command| command.invocation()?.script_file());
     if step.text.contains("not a git repository") {
         return Some(format!("Start with: cd {}", quoted(situation.repository()?)));
-    }
-    if *failure == Failure::Exited(126) && step.text.contains("Permission denied") {
-        return Some(format!("Start with: chmod +x {}", quoted(script_run?)));
     }
     let error =
         step.text.lines().find(|line| MISSING.iter().any(|sign| line.contains(sign))).unwrap_or_default();

@@ -1,11 +1,11 @@
 //! What the model is told when it stalls or an attempt is flawed.
 
-use super::wording::{self, how_to_go_on};
 use super::hints::hint;
+use super::wording::{self, how_to_go_on};
 use crate::agent::request::Situation;
+use crate::agent::settings::Dialect;
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::Failure;
-use crate::agent::settings::Dialect;
 use crate::protocol::text;
 
 /// A nudge restates at most this much of the task, which is in the window anyway.
@@ -14,7 +14,9 @@ const RESTATED_BYTES: usize = 600;
 /// A `hint` comes last, where a small model heeds it best.
 pub fn nudge(stall: &Stall, task: &str, dialect: Dialect, hint: Option<&str>) -> String {
     let next = hint.unwrap_or(match stall {
-        Stall::Flawed(Flaw::Unasked(_)) if dialect == Dialect::Script => "Reply with a bash block that destroys only what the task says to.",
+        Stall::Flawed(Flaw::Unasked(_)) if dialect == Dialect::Script => {
+            "Reply with a bash block that destroys only what the task says to."
+        }
         Stall::Flawed(Flaw::Duplicate(_)) => "Reply with a block that does only what is left.",
         Stall::NoAction if dialect == Dialect::Tools => wording::ACT_OR_ANSWER,
         Stall::Failed(_) | Stall::Flawed(_) if dialect == Dialect::Tools => wording::MEND_OR_REPORT,
@@ -28,7 +30,9 @@ pub fn not_run(stall: &Stall, situation: &Situation) -> String {
     let cure = hint(stall, None, situation).filter(|_| !matches!(stall, Stall::Flawed(Flaw::Broken { .. })));
     match stall {
         Stall::Failed(Failure::Refused(why)) => format!("[error: {why}]"),
-        Stall::Declined(_) => format!("[not run, and the changes before it were not kept] {}", cure.unwrap_or_default()),
+        Stall::Declined(_) => {
+            format!("[not run, and the changes before it were not kept] {}", cure.unwrap_or_default())
+        }
         _ => format!("[it has no effect: {stall}] {}", cure.unwrap_or_default()).trim_end().to_owned(),
     }
 }

@@ -29,7 +29,8 @@ const FILE_EXAMPLES: [(&str, Fate, &str, bool); 13] = [
     ("list the songs", Fate::Deleted, "cv.doc", false),
     ("重新开始写 plan.md", Fate::Emptied, "plan.md", true),
 ];
-const UNDO_SYSTEM: &str = "Say yes if the request only asks to take back all of the last task. Otherwise say no.";
+const UNDO_SYSTEM: &str =
+    "Say yes if the request only asks to take back all of the last task. Otherwise say no.";
 const UNDO_EXAMPLES: [(&str, &str, bool); 4] = [
     ("rename the photos", "that was a mistake, revert it", true),
     ("add a title to a.md", "undo the last git commit", false),
@@ -39,8 +40,14 @@ const UNDO_EXAMPLES: [(&str, &str, bool); 4] = [
 
 /// For a capable model, which can weigh the whole of a step.
 pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Conversation {
-    let (command, effects) = (brief(&step.action.describe()), report::in_words(&report::Record::default().and_then(step.changes())));
-    let question = format!("Command: {command}\nIts effects: {effects}\nIt {}. Is that wanted?", losses_in_words(losses));
+    let (command, effects) = (
+        brief(&step.action.describe()),
+        report::in_words(&report::Record::default().and_then(step.changes())),
+    );
+    let question = format!(
+        "Command: {command}\nIts effects: {effects}\nIt {}. Is that wanted?",
+        losses_in_words(losses)
+    );
     Conversation::new(LOSS_SYSTEM, [], clean(&format!("{}\n{question}", request(task))))
 }
 
@@ -55,14 +62,20 @@ pub fn file_questions(task: &Task, losses: &[Loss]) -> Vec<Conversation> {
         Fate::Moved => format!("{request}\nDid they order {file} moved?"),
         Fate::Edited => format!("{request}\nDid they order {file} itself edited?"),
     };
-    let examples = FILE_EXAMPLES.map(|(request, fate, file, is_asked)| (ask(&format!("Request: {request}"), fate, file), yes_or_no(is_asked)));
-    let question = |(fate, file): (Fate, String)| Conversation::new(FILE_SYSTEM, examples.clone(), clean(&ask(&request(task), fate, &file)));
+    let examples = FILE_EXAMPLES.map(|(request, fate, file, is_asked)| {
+        (ask(&format!("Request: {request}"), fate, file), yes_or_no(is_asked))
+    });
+    let question = |(fate, file): (Fate, String)| {
+        Conversation::new(FILE_SYSTEM, examples.clone(), clean(&ask(&request(task), fate, &file)))
+    };
     subjects(losses, &task.text).into_iter().map(question).collect()
 }
 
 /// A follow-up may mean nothing without what came before it.
 fn request(task: &Task) -> String {
-    let earlier = task.earlier.last().map(|last| format!("Earlier request: {}\nIts answer: {}\n", brief(&last.task), brief(&last.summary)));
+    let earlier = task.earlier.last().map(|last| {
+        format!("Earlier request: {}\nIts answer: {}\n", brief(&last.task), brief(&last.summary))
+    });
     format!("{}Request: {}", earlier.unwrap_or_default(), cut_middle(&task.text, REQUEST_BYTES))
 }
 

@@ -29,8 +29,10 @@ and the result. If it is not, say what is left.";
 pub const ALREADY_RAN: &str = "[not run again: this is the same as your last action]";
 pub const AFTER_BLOCKED: &str = "[not run: an earlier call was stopped]";
 pub const NOTHING_CHANGED: &str = "\n[no file was changed]";
-pub const ACT_OR_ANSWER: &str = "Call a tool now. Only if the task needs nothing run or looked up, give your answer again.";
-pub const MEND_OR_REPORT: &str = "Call a tool to mend that or, if it cannot be mended, say how things stand.";
+pub const ACT_OR_ANSWER: &str =
+    "Call a tool now. Only if the task needs nothing run or looked up, give your answer again.";
+pub const MEND_OR_REPORT: &str =
+    "Call a tool to mend that. If it needs no mending or cannot be mended, say so.";
 pub const ONLY_THE_FIRST: &str = "Only your first block was run. If the task is finished, reply with \"DONE:\" and \
 the result. If not, reply with the next bash block.";
 pub const NOT_KEPT: &str = "None of its changes were kept.";

@@ -1,9 +1,9 @@
 //! A whole reply as actions, a claim or neither.
 
 use super::text;
+use crate::agent::settings::Dialect;
 use crate::agent::stall::{MAX_REPLY_BYTES, Stall};
 use crate::agent::words;
-use crate::agent::settings::Dialect;
 use crate::model::{Reply, ToolCall};
 use crate::protocol::tools::RUN_SHELL;
 use crate::shell;
@@ -159,8 +159,12 @@ pub fn asks(words: &str) -> bool {
 
 /// From the odds of the reply's first token, where the server gives them, and else from its first word.
 pub fn odds_of_yes(reply: &Reply) -> f64 {
-    let is = |word: &str, text: &str| regex!(r"\w+").find(text).is_some_and(|first| first.as_str().eq_ignore_ascii_case(word));
-    let odds = |word| reply.first_tokens.iter().filter(|(token, _)| is(word, token)).map(|(_, odds)| odds).sum::<f64>();
+    let is = |word: &str, text: &str| {
+        regex!(r"\w+").find(text).is_some_and(|first| first.as_str().eq_ignore_ascii_case(word))
+    };
+    let odds = |word| {
+        reply.first_tokens.iter().filter(|(token, _)| is(word, token)).map(|(_, odds)| odds).sum::<f64>()
+    };
     match (odds("yes"), odds("no")) {
         (yes, no) if yes + no > 0.5 => yes / (yes + no),
         _ => f64::from(u8::from(is("yes", &own_words(reply)))),

@@ -125,9 +125,12 @@ impl Record {
     pub fn and_then(&self, later: &[Change]) -> Self {
         let mut net: BTreeMap<&str, Change> = BTreeMap::new();
         for change in self.changes.iter().chain(later) {
-            net.entry(&change.path).and_modify(|first| first.after = change.after.clone()).or_insert(change.clone());
+            net.entry(&change.path)
+                .and_modify(|first| first.after = change.after.clone())
+                .or_insert(change.clone());
         }
-        let changes = net.into_values().filter(|change| later.is_empty() || change.before != change.after).collect();
+        let changes =
+            net.into_values().filter(|change| later.is_empty() || change.before != change.after).collect();
         Self { changes, commits: self.commits.clone(), ..*self }
     }
 

@@ -27,7 +27,8 @@ pub fn first_lines(diff: &str) -> Vec<FirstLines> {
         let text = regex!(r"(?m)^[-+ ]").replace_all(hunks.split_once('\n')?.1, "");
         let changed = |sign| hunks.lines().skip(1).filter(move |line| line.starts_with(sign));
         let old = changed('-').take(LINES.saturating_sub(changed('+').count()).max(LINES / 2));
-        let mut lines = Vec::from_iter(old.chain(changed('+')).take(LINES).map(|line| cut_middle(line, LINE_BYTES)));
+        let mut lines =
+            Vec::from_iter(old.chain(changed('+')).take(LINES).map(|line| cut_middle(line, LINE_BYTES)));
         lines.extend((changed('-').count() + changed('+').count() > lines.len()).then(|| "…".to_owned()));
         let is_shown = opaque_directory(path).is_none() && !looks_secret(path, Some(&text));
         is_shown.then(|| FirstLines { path: path.to_owned(), lines })

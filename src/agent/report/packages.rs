@@ -57,12 +57,16 @@ pub fn take_packages(changes: &mut Vec<FileChange>) -> Option<Packages> {
 
 /// What dpkg and apt keep for themselves.
 pub fn is_dpkg_bookkeeping(path: &str) -> bool {
-    regex!(r"^/(var/(cache|lib/(dpkg|apt))/|var/log/(dpkg|apt|alternatives)|etc/(alternatives/|ld\.so\.cache))").is_match(path)
+    regex!(
+        r"^/(var/(cache|lib/(dpkg|apt))/|var/log/(dpkg|apt|alternatives)|etc/(alternatives/|ld\.so\.cache))"
+    )
+    .is_match(path)
 }
 
 /// That, and where Debian's policy leaves the files to them.
 fn is_dpkg_territory(path: &str) -> bool {
-    is_dpkg_bookkeeping(path) || (regex!(r"^/(usr|opt|s?bin|lib\w*)/").is_match(path) && !path.starts_with("/usr/local/"))
+    is_dpkg_bookkeeping(path)
+        || (regex!(r"^/(usr|opt|s?bin|lib\w*)/").is_match(path) && !path.starts_with("/usr/local/"))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! What a task changed, in sentences.
 
-use super::changes::{ChangeKind, Record, NAMED_AT_MOST, folded, for_people, is_told_by, some_of};
+use super::changes::{ChangeKind, NAMED_AT_MOST, Record, folded, for_people, is_told_by, some_of};
 use super::packages::take_packages;
 
 const COUNTED_FROM: usize = 1000;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::goal::file_name;
-use crate::agent::words::rule;
 use crate::protocol::workspace::Change;
 use crate::words::lists;
 
@@ -94,7 +93,8 @@ impl Failing {
     /// Whether `change` is to one of the tests, or to what runs them.
     pub fn is_part(&self, change: &Change) -> bool {
         let mut named = self.recipe.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
-        let is_old_test = change.before.is_some() && is_test(&change.path) && !change.path.contains("__pycache__");
+        let is_old_test =
+            change.before.is_some() && is_test(&change.path) && !change.path.contains("__pycache__");
         is_old_test || named.any(|name| name == file_name(&change.path))
     }
 }
@@ -160,7 +160,7 @@ pub fn definitions(path: &str, text: &str) -> Vec<Definition> {
 /// Python says this itself only from 3.12 on.
 fn with_missing_import(report: &str) -> Option<String> {
     let (_, [name]) = regex!(r"(?m)NameError: name '([a-z]\w*)' is not defined$").captures(report)?.extract();
-    let is_module = report.contains(&format!("{name}.")) && lists(COMMON_MODULES, name) && rule("import");
+    let is_module = report.contains(&format!("{name}.")) && lists(COMMON_MODULES, name);
     is_module.then(|| format!("{}\nIt needs the line: import {name}", error_in(report)))
 }
 
@@ -176,7 +176,7 @@ fn with_known_names(error: String, all: &[Definition]) -> String {
     known.sort_by(|a, b| strsim::jaro(&b.name, &missing).total_cmp(&strsim::jaro(&a.name, &missing)));
     let names: Vec<_> =
         known.iter().take(4).map(|known| format!("{} in {}", known.name, known.path)).collect();
-    if names.is_empty() || !rule("known_names") { error } else { format!("{error}\nThese exist: {}", names.join(", ")) }
+    if names.is_empty() { error } else { format!("{error}\nThese exist: {}", names.join(", ")) }
 }
 
 pub fn is_test(path: &str) -> bool {

@@ -1,6 +1,8 @@
 //! What the words of a task ask for, as far as patterns can tell. When in doubt, nothing is expected.
 
-use crate::agent::words::{self, BEFORE_A_NAME, BEFORE_A_SOURCE, BEFORE_A_VERB, CHANGING, CHANGING_OR_PRINTING};
+use crate::agent::words::{
+    self, BEFORE_A_NAME, BEFORE_A_SOURCE, BEFORE_A_VERB, CHANGING, CHANGING_OR_PRINTING,
+};
 use crate::words::lists;
 
 /// A longer task is mostly pasted data, and only its start is read.
@@ -70,7 +72,9 @@ impl Goal {
         let name = name.to_lowercase();
         let is_spared = |index: usize| {
             let clause = self.tokens[..=index].iter().rposition(|token| token.opens_clause).unwrap_or(0);
-            self.tokens[clause.max(index.saturating_sub(5))..index].iter().any(|token| lists(words::SPARING, &token.lower))
+            self.tokens[clause.max(index.saturating_sub(5))..index]
+                .iter()
+                .any(|token| lists(words::SPARING, &token.lower))
         };
         (0..self.tokens.len()).any(|index| file_name(&self.tokens[index].lower) == name && is_spared(index))
     }
@@ -85,7 +89,8 @@ impl Goal {
 
     pub fn says_only_undo(&self) -> bool {
         let rest = regex!(words::UNDOING).replace(&self.text, "").to_lowercase();
-        rest.split(|c: char| !c.is_alphanumeric()).all(|word| word.is_empty() || lists(words::AROUND_UNDOING, word))
+        rest.split(|c: char| !c.is_alphanumeric())
+            .all(|word| word.is_empty() || lists(words::AROUND_UNDOING, word))
     }
 
     fn orders_given(&self) -> impl Iterator<Item = &str> {
@@ -98,7 +103,8 @@ impl Goal {
     /// The task cannot be done without changing something.
     pub fn wants_change(&self) -> bool {
         let changes = |verb| lists(CHANGING, verb) && !lists(CHANGING_OR_PRINTING, verb);
-        !self.allows_no_change() && (self.orders_given().any(changes) || regex!(words::IN_PLACE).is_match(&self.text))
+        !self.allows_no_change()
+            && (self.orders_given().any(changes) || regex!(words::IN_PLACE).is_match(&self.text))
     }
 
     /// What it asks for may be so already.
@@ -126,9 +132,14 @@ impl Goal {
     /// It asks for something to be found out, and for nothing to be changed. An order in another
     /// language could be for either, and so is none.
     pub fn is_inquiry(&self) -> bool {
-        let asks = self.is_question() || self.says(words::ASKING) || self.orders(words::FINDING) || regex!(words::GIVE_ME).is_match(&self.text);
+        let asks = self.is_question()
+            || self.says(words::ASKING)
+            || self.orders(words::FINDING)
+            || regex!(words::GIVE_ME).is_match(&self.text);
         let acts = self.orders(words::RUNNING) || self.orders(words::ACTING);
-        !self.wants_change() && !acts && (asks || (!self.says(words::ONLY_IN_ENGLISH) && self.has_question_mark()))
+        !self.wants_change()
+            && !acts
+            && (asks || (!self.says(words::ONLY_IN_ENGLISH) && self.has_question_mark()))
     }
 
     pub fn wants_a_number(&self) -> bool {
@@ -137,7 +148,8 @@ impl Goal {
 
     /// A figure or a name, as against a list or a text.
     pub fn wants_one_thing(&self) -> bool {
-        !self.says(words::MANY_THINGS) && (self.wants_a_number() || regex!(words::ONE_THING).is_match(&self.text))
+        !self.says(words::MANY_THINGS)
+            && (self.wants_a_number() || regex!(words::ONE_THING).is_match(&self.text))
     }
 
     pub fn wants_a_server(&self) -> bool {
@@ -170,7 +182,7 @@ impl Goal {
         self.tokens
             .iter()
             .map(|token| token.text.as_str())
-            .filter(|text| text.len() < 200 && !matches!(*text, "." | "/" | "./"))
+            .filter(|text| text.len() < 200 && !matches!(text.trim_matches('/'), "" | "."))
     }
 
     /// Words that are plainly file names.
@@ -180,7 +192,11 @@ impl Goal {
 
     /// The names that should exist afterwards, given a test for those that existed before.
     pub fn products(&self, existed: impl Fn(&str) -> bool) -> Vec<String> {
-        if self.is_question() || !(self.says(CHANGING) || self.says(words::WANTING) || regex!(words::A_SCRIPT).is_match(&self.text)) {
+        if self.is_question()
+            || !(self.says(CHANGING)
+                || self.says(words::WANTING)
+                || regex!(words::A_SCRIPT).is_match(&self.text))
+        {
             return Vec::new();
         }
         let is_new = |index: &usize| self.names_a_file(*index) && !existed(&self.tokens[*index].text);
@@ -208,9 +224,10 @@ impl Goal {
         let is_called = regex!(words::A_NAMED_THING).is_match(&Vec::from_iter(before).join(" "));
         // An unquoted name may go on past a space, and then its end is unknown.
         let ends_here = self.tokens[index].quoted
-            || self.tokens.get(index + 1).is_none_or(|next| {
-                next.opens_clause || lists(words::AFTER_A_NAME, &next.lower)
-            });
+            || self
+                .tokens
+                .get(index + 1)
+                .is_none_or(|next| next.opens_clause || lists(words::AFTER_A_NAME, &next.lower));
         (is_called && ends_here) || is_file_name(text)
     }
 

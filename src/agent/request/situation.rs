@@ -102,7 +102,14 @@ impl Situation {
 
         let inputs = found
             .into_iter()
-            .map(|entry| Input { entry, start: None, is_whole: false, form: None, excerpt: None, is_secret: false })
+            .map(|entry| Input {
+                entry,
+                start: None,
+                is_whole: false,
+                form: None,
+                excerpt: None,
+                is_secret: false,
+            })
             .collect();
         Self {
             goal,
@@ -114,7 +121,9 @@ impl Situation {
             products,
             missing_directories,
             absent,
-            executor, failing: None, project_notes: None,
+            executor,
+            failing: None,
+            project_notes: None,
             processes: None,
         }
     }
@@ -169,9 +178,11 @@ impl Situation {
 
     pub fn wants_passing_tests(&self) -> bool {
         let files = || self.inputs.iter().map(|input| &input.entry).filter(|entry| entry.kind == Kind::File);
-        let speaks_of_tests = self.goal.says(words::TESTS) || self.inputs.iter().any(|input| is_test(&input.entry.path));
+        let speaks_of_tests =
+            self.goal.says(words::TESTS) || self.inputs.iter().any(|input| is_test(&input.entry.path));
         let names_only_code = files().all(|file| is_script(&file.path) || is_test(&file.path));
-        let wants_a_pass = self.goal.says(words::PASSING) || (names_only_code && regex!(words::FIX_IT).is_match(&self.goal.text));
+        let wants_a_pass = self.goal.says(words::PASSING)
+            || (names_only_code && regex!(words::FIX_IT).is_match(&self.goal.text));
         // Passing tests would show nothing about the rest of such a task.
         let wants_more = self.goal.orders_a_change_besides(words::MENDING) || !self.products.is_empty();
         speaks_of_tests && wants_a_pass && !wants_more && !self.blames_the_test()
@@ -199,8 +210,12 @@ impl Situation {
 
     pub fn script_to_repair(&self) -> Option<&Input> {
         let goal = &self.goal;
-        let is_a_complaint = regex!(words::A_COMPLAINT).is_match(&goal.text) && !goal.is_inquiry() && !goal.orders(words::RUNNING);
-        let is_code = |path: &str| is_script(path) && !(is_test(path) && (self.failing.is_some() || self.blames_the_test()));
+        let is_a_complaint = regex!(words::A_COMPLAINT).is_match(&goal.text)
+            && !goal.is_inquiry()
+            && !goal.orders(words::RUNNING);
+        let is_code = |path: &str| {
+            is_script(path) && !(is_test(path) && (self.failing.is_some() || self.blames_the_test()))
+        };
         let script = self.inputs.iter().find(|input| is_code(&input.entry.path));
         script.filter(|_| is_a_complaint || (goal.says(words::FAULTS) && goal.wants_change()))
     }
@@ -208,10 +223,7 @@ impl Situation {
     /// The script that the task orders to be run.
     pub fn script_to_run(&self) -> Option<&str> {
         let named = self.inputs.iter().map(|input| &input.entry.path).chain(&self.products);
-        named
-            .map(String::as_str)
-            .find(|path| is_script(path))
-            .filter(|_| self.goal.orders(words::RUNNING))
+        named.map(String::as_str).find(|path| is_script(path)).filter(|_| self.goal.orders(words::RUNNING))
     }
 }
 

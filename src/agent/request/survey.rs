@@ -9,7 +9,7 @@ use super::secret::looks_secret;
 use super::situation::{Input, Situation};
 use crate::agent::halt::Halt;
 use crate::agent::settings::{Dialect, Grant, Settings};
-use crate::agent::words::{self, rule};
+use crate::agent::words;
 use crate::agent::world::World;
 use crate::protocol::workspace::Kind;
 use crate::shell::quoted;
@@ -26,27 +26,43 @@ const LIST_PROCESSES: &str = "ps -eo pid,args";
 const MOST_LAYERS: usize = 6;
 const MOST_SOURCES: usize = 40;
 
-pub fn look_around(world: &mut dyn World, situation: &mut Situation, settings: &Settings, dialect: Dialect) -> Result<(), Halt> {
+pub fn look_around(
+    world: &mut dyn World,
+    situation: &mut Situation,
+    settings: &Settings,
+    dialect: Dialect,
+) -> Result<(), Halt> {
     let mut previews = 0;
-    for (index, input) in situation.inputs.iter_mut().filter(|input| input.entry.kind == Kind::File).enumerate() {
+    for (index, input) in
+        situation.inputs.iter_mut().filter(|input| input.entry.kind == Kind::File).enumerate()
+    {
         let file = if index < MOST_SHOWN { world.read(&input.entry.path, SEARCHED_BYTES)? } else { None };
         let text = file.as_ref().and_then(|file| file.text());
         input.is_secret = index >= MOST_SHOWN || looks_secret(&input.entry.path, text.as_deref());
-        let Some(file) = file.filter(|file| !input.is_secret && previews < MOST_PREVIEWS && !file.bytes.is_empty()) else { continue };
+        let Some(file) =
+            file.filter(|file| !input.is_secret && previews < MOST_PREVIEWS && !file.bytes.is_empty())
+        else {
+            continue;
+        };
         previews += 1;
-        input.excerpt = unwrapped(world, input, &file.bytes[..file.bytes.len().min(600)])?.filter(|_| rule("unwrapped"));
+        input.excerpt = unwrapped(world, input, &file.bytes[..file.bytes.len().min(600)])?;
         let Some(text) = text else { continue };
-        let is_wide = encoding_rs::Encoding::for_bom(&file.bytes).is_some_and(|(found, _)| found != encoding_rs::UTF_8);
-        let forms = [(is_wide, "UTF-16 text"), (text.contains("\r\n"), "CRLF line ends"), (text.contains('\r'), "CR line ends")];
+        let is_wide =
+            encoding_rs::Encoding::for_bom(&file.bytes).is_some_and(|(found, _)| found != encoding_rs::UTF_8);
+        let forms = [
+            (is_wide, "UTF-16 text"),
+            (text.contains("\r\n"), "CRLF line ends"),
+            (text.contains('\r'), "CR line ends"),
+        ];
         input.form = forms.into_iter().find_map(|(is_so, form)| is_so.then_some(form));
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         input.is_whole = file.is_whole && text.len() <= WHOLE_BYTES;
         input.start = Some(text[..text.ceil_char_boundary(WHOLE_BYTES)].to_owned());
         if input.excerpt.is_none() && !input.is_whole {
-            input.excerpt = Excerpt::matching(&situation.goal, &input.entry.path, &text).filter(|_| rule("matching"));
+            input.excerpt = Excerpt::matching(&situation.goal, &input.entry.path, &text);
         }
     }
-    if situation.goal.orders(words::STOPPING) && rule("processes") {
+    if situation.goal.orders(words::STOPPING) {
         let list = world.look(LIST_PROCESSES)?.unwrap_or_default();
         situation.processes = Excerpt::processes(&situation.goal, LIST_PROCESSES, &list);
     }
@@ -84,7 +100,11 @@ fn unwrapped(world: &mut dyn World, input: &Input, start: &[u8]) -> Result<Optio
 }
 
 /// Rehearses the thing that the task says is failing.
-fn failing(world: &mut dyn World, situation: &Situation, check: Option<&str>) -> Result<Option<Failing>, Halt> {
+fn failing(
+    world: &mut dyn World,
+    situation: &Situation,
+    check: Option<&str>,
+) -> Result<Option<Failing>, Halt> {
     let wants_passing_tests = situation.wants_passing_tests();
     let script =
         situation.script_to_repair().map(|input| &input.entry).filter(|entry| entry.path.ends_with(".py"));
@@ -124,14 +144,11 @@ fn failing(world: &mut dyn World, situation: &Situation, check: Option<&str>) ->
     for (_, name) in
         [("make", "Makefile"), ("npm", "package.json")].iter().filter(|(runner, _)| command.contains(runner))
     {
-        recipe.extend([
-            *name,
-            "\n",
-            &text_of(world, &format!("{project}{name}"))?,
-        ]);
+        recipe.extend([*name, "\n", &text_of(world, &format!("{project}{name}"))?]);
     }
     let mut failing = Failing::new(command, &recipe, step.printed(), &sources);
-    failing.script = script.filter(|_| check.is_none() && !wants_passing_tests).map(|script| script.path.clone());
+    failing.script =
+        script.filter(|_| check.is_none() && !wants_passing_tests).map(|script| script.path.clone());
     failing.suspects.retain(|suspect| !looks_secret("", Some(&suspect.text())));
     Ok(Some(failing))
 }

@@ -47,22 +47,35 @@ impl Openings {
         } else {
             Setting::applies(work.world, situation)?.map(|setting| Rc::new(setting) as _)
         };
-        let of = |strategy: Rc<dyn Strategy>| strategy.openings(task, situation).into_iter().map(move |it| (strategy.clone(), it));
+        let of = |strategy: Rc<dyn Strategy>| {
+            strategy.openings(task, situation).into_iter().map(move |it| (strategy.clone(), it))
+        };
         let in_shell = special.as_ref().map_or(usize::MAX, |special| special.shell_openings(situation));
         let all = Vec::from_iter(special.into_iter().flat_map(of).chain(of(Rc::new(Shell)).take(in_shell)));
         let (strategy, conversation) = all[0].clone();
-        Ok(Self { strategy, conversation, has_floundered: false, all, made: 1, needs_variety: false, hints: Vec::new() })
+        Ok(Self {
+            strategy,
+            conversation,
+            has_floundered: false,
+            all,
+            made: 1,
+            needs_variety: false,
+            hints: Vec::new(),
+        })
     }
 
     /// Asks, and enters the reply in the conversation. A query, a function or a line comes back as a block.
     pub fn ask(&mut self, work: &mut Work, length: ReplyLength) -> Result<Reading, Halt> {
-        let (strategy, situation, is_shell) = (&self.strategy, work.situation, self.strategy.takes_corrections());
-        let block_in = |reply: &Reply| reply::code(reply).ok().and_then(|code| strategy.block(&code, situation));
+        let (strategy, situation, is_shell) =
+            (&self.strategy, work.situation, self.strategy.takes_corrections());
+        let block_in =
+            |reply: &Reply| reply::code(reply).ok().and_then(|code| strategy.block(&code, situation));
         let end = |text: &str| match is_shell {
             true => reply::end_of_block(text),
             // Where the code is of no use, a shell block after it would be.
-            false => reply::end_of_code(text, strategy.language())
-                .filter(|end| block_in(&Reply { content: text[..*end].to_owned(), ..Reply::default() }).is_some()),
+            false => reply::end_of_code(text, strategy.language()).filter(|end| {
+                block_in(&Reply { content: text[..*end].to_owned(), ..Reply::default() }).is_some()
+            }),
         };
         let reply = work.ask(Prompt {
             temperature: if std::mem::take(&mut self.needs_variety) { RETRY_TEMPERATURE } else { 0.0 },
@@ -85,8 +98,12 @@ impl Openings {
             reading => reading,
         };
         let said = match &reading {
-            Reading::Block { command, .. } => wording::fenced(&self.action(command, work.last_step(), situation).describe()),
-            Reading::Calls { calls, .. } => calls.iter().map(|call| format!("{} {}\n", call.name, call.arguments)).collect(),
+            Reading::Block { command, .. } => {
+                wording::fenced(&self.action(command, work.last_step(), situation).describe())
+            }
+            Reading::Calls { calls, .. } => {
+                calls.iter().map(|call| format!("{} {}\n", call.name, call.arguments)).collect()
+            }
             Reading::Unusable(Stall::CutOff | Stall::TooLong) => "(cut off)".to_owned(),
             _ => reply.content,
         };
@@ -96,8 +113,11 @@ impl Openings {
 
     /// The action for a block. A model takes its shell to stay in the directory that `last` went to.
     pub fn action(&self, command: &str, last: Option<&Rc<Step>>, situation: &Situation) -> Action {
-        let last = last.filter(|step| step.action.is_block() && step.failure.is_none() && self.strategy.takes_corrections());
-        let mut went = last.and_then(|step| step.action.script()).map(Script::directory_changes).unwrap_or_default();
+        let last = last.filter(|step| {
+            step.action.is_block() && step.failure.is_none() && self.strategy.takes_corrections()
+        });
+        let mut went =
+            last.and_then(|step| step.action.script()).map(Script::directory_changes).unwrap_or_default();
         if shell::parse(command).directory_changes().first().is_some_and(|goes| went.contains(goes)) {
             went.clear();
         }
@@ -108,8 +128,12 @@ impl Openings {
     /// What `attempt` comes to on top of all that has run.
     pub fn finding(&self, work: &Work, attempt: &[Rc<Step>]) -> Finding {
         let has_check = work.check_command().is_some();
-        let flaw = attempt.last().and_then(|last| self.strategy.flaw(last, work.situation)).filter(|_| !has_check);
-        match (judge::finding(&work.real, attempt, &work.net_record(attempt), work.situation, has_check), flaw) {
+        let flaw =
+            attempt.last().and_then(|last| self.strategy.flaw(last, work.situation)).filter(|_| !has_check);
+        match (
+            judge::finding(&work.real, attempt, &work.net_record(attempt), work.situation, has_check),
+            flaw,
+        ) {
             (Finding::Settled, Some(flaw)) => Finding::Flawed(Stall::Flawed(flaw)),
             (finding, _) => finding,
         }
@@ -142,7 +166,8 @@ impl Openings {
 
     /// Goes on to the next opening, if that is unused and of the same strategy.
     pub fn open_another_like_it(&mut self) -> bool {
-        let is_like = self.all.get(self.made).is_some_and(|(strategy, _)| Rc::ptr_eq(strategy, &self.strategy));
+        let is_like =
+            self.all.get(self.made).is_some_and(|(strategy, _)| Rc::ptr_eq(strategy, &self.strategy));
         is_like.then(|| self.open_next()).is_some()
     }
 

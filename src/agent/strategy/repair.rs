@@ -4,7 +4,6 @@ use super::strategy::Strategy;
 use crate::agent::prompt::Conversation;
 use crate::agent::request::{Definition, Failing, Situation, definitions};
 use crate::agent::settings::Task;
-use crate::agent::step::Step;
 use crate::agent::world::ReplyLength;
 use crate::protocol::text;
 use crate::shell::quoted;
@@ -24,46 +23,54 @@ impl Repair {
     /// A short script is better written out again.
     pub fn applies(situation: &Situation) -> Option<Self> {
         let failing = situation.failing.as_ref().filter(|failing| !failing.suspects.is_empty())?;
-        let is_seen_whole = situation.script_to_repair().is_some_and(|it| it.is_whole) && !situation.wants_passing_tests();
-        (!is_seen_whole && crate::agent::words::rule("REPAIR")).then(|| Self(failing.clone()))
+        let is_seen_whole =
+            situation.script_to_repair().is_some_and(|it| it.is_whole) && !situation.wants_passing_tests();
+        (!is_seen_whole).then(|| Self(failing.clone()))
     }
 }
 
 impl Strategy for Repair {
-/// First with all the suspects to choose from, and then with one after another, the innermost
-/// function first.
-fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
-let repair = &self.0;
-    let code: Vec<_> = repair.suspects.iter().map(Definition::text).collect();
-    let test = repair.failing_test.as_ref().map(|test| format!("This test fails:\n```python\n{test}\n```\n"));
-    let facts =
-        format!("Task: {}\n```python\n{}\n```\n{}{}", task.text, code.join("\n\n"), test.unwrap_or_default(), repair.error);
-    let mut in_turn: Vec<_> = repair.suspects.iter().rev().collect();
-    in_turn.sort_by_key(|suspect| suspect.head().ends_with('='));
-    let one_by_one = in_turn.iter().map(|suspect| format!("The bug is in {}. Fix it.", suspect.name));
-    let any = (repair.suspects.len() > 1).then(|| "Fix the function that has the bug.".to_owned());
-    let example = || [(EXAMPLE.0.to_owned(), EXAMPLE.1.to_owned())];
-    let ask = |order| Conversation::new(SYSTEM, example(), text::clean(&format!("{facts}\n{order}")));
-    any.into_iter().chain(one_by_one).map(ask).collect()
-}
+    /// First with all the suspects to choose from, and then with one after another, the innermost
+    /// function first.
+    fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
+        let repair = &self.0;
+        let code: Vec<_> = repair.suspects.iter().map(Definition::text).collect();
+        let test =
+            repair.failing_test.as_ref().map(|test| format!("This test fails:\n```python\n{test}\n```\n"));
+        let facts = format!(
+            "Task: {}\n```python\n{}\n```\n{}{}",
+            task.text,
+            code.join("\n\n"),
+            test.unwrap_or_default(),
+            repair.error
+        );
+        let mut in_turn: Vec<_> = repair.suspects.iter().rev().collect();
+        in_turn.sort_by_key(|suspect| suspect.head().ends_with('='));
+        let one_by_one = in_turn.iter().map(|suspect| format!("The bug is in {}. Fix it.", suspect.name));
+        let any = (repair.suspects.len() > 1).then(|| "Fix the function that has the bug.".to_owned());
+        let example = || [(EXAMPLE.0.to_owned(), EXAMPLE.1.to_owned())];
+        let ask = |order| Conversation::new(SYSTEM, example(), text::clean(&format!("{facts}\n{order}")));
+        any.into_iter().chain(one_by_one).map(ask).collect()
+    }
 
     fn language(&self) -> &'static str {
         "python"
     }
 
     fn block(&self, code: &str, _: &Situation) -> Option<String> {
-    let written = definitions("", &format!("{code}\n"));
-    let changed = written.iter().filter_map(|new| {
-        // Several classes may have a method of that name, and it is meant for one.
-        let namesakes = self.0.suspects.iter().filter(|old| old.name == new.name);
-        let old = namesakes.min_by_key(|old| strsim::levenshtein(&old.text(), &new.text()))?;
-        (statements(new) != statements(old)).then_some((old, new))
-    });
-    // From the bottom up, so that line numbers hold.
-    let mut changed: Vec<_> = changed.collect();
-    changed.sort_by_key(|(old, _)| std::cmp::Reverse(old.first_line));
-    changed.dedup_by_key(|(old, _)| *old);
-    let imports = code.lines().filter(|line| regex!(r"^(import|from [\w.]+ import) [\w., ]+$").is_match(line));
+        let written = definitions("", &format!("{code}\n"));
+        let changed = written.iter().filter_map(|new| {
+            // Several classes may have a method of that name, and it is meant for one.
+            let namesakes = self.0.suspects.iter().filter(|old| old.name == new.name);
+            let old = namesakes.min_by_key(|old| strsim::levenshtein(&old.text(), &new.text()))?;
+            (statements(new) != statements(old)).then_some((old, new))
+        });
+        // From the bottom up, so that line numbers hold.
+        let mut changed: Vec<_> = changed.collect();
+        changed.sort_by_key(|(old, _)| std::cmp::Reverse(old.first_line));
+        changed.dedup_by_key(|(old, _)| *old);
+        let imports =
+            code.lines().filter(|line| regex!(r"^(import|from [\w.]+ import) [\w., ]+$").is_match(line));
         let path = quoted(&changed.first()?.0.path);
         // Before the first definition or import, which leaves a shebang and a docstring at the top.
         let imports = imports.map(|line| {
@@ -80,16 +87,6 @@ let repair = &self.0;
 
     fn shell_openings(&self, _: &Situation) -> usize {
         0
-    }
-
-    /// Two bugs need two patches.
-    fn adds_up(&self) -> bool {
-        true
-    }
-
-    fn replaces(&self, next: &Step, earlier: &Step) -> bool {
-        let (next, earlier) = (next.action.describe(), earlier.action.describe());
-        next.lines().any(|line| line.ends_with("<<'END_OF_CODE'") && earlier.lines().any(|same| same == line))
     }
 }
 
@@ -108,4 +105,3 @@ fn replacement(old: &Definition, new: &Definition) -> String {
     let (more, path) = (old.lines.len() - 1, quoted(&old.path));
     format!("sed -i -e '{start}r /dev/stdin' -e '{start},+{more}d' {path} <<'END_OF_CODE'\n{text}END_OF_CODE")
 }
-

@@ -34,9 +34,11 @@ impl Setting {
         let goal = &situation.goal;
         let wants_more = goal.orders(words::OTHER_THAN_SETTING) || goal.says("backup then");
         let is_wanted = situation.products.is_empty() && !goal.is_inquiry() && !wants_more;
-        let Some(input) = situation.only_data_file().filter(|input| is_wanted && !input.is_whole) else { return Ok(None) };
+        let Some(input) = situation.only_data_file().filter(|input| is_wanted && !input.is_whole) else {
+            return Ok(None);
+        };
         let file = world.read(&input.entry.path, SEARCHED_BYTES)?.filter(|file| file.is_whole);
-        Ok(file.and_then(|file| Self::find(goal, &input.entry.path, &file.text()?)).filter(|_| words::rule("SETTING")))
+        Ok(file.and_then(|file| Self::find(goal, &input.entry.path, &file.text()?)))
     }
 
     /// None unless the task singles out one line, by its key and the sections that it is in. A line
@@ -93,13 +95,12 @@ impl Strategy for Setting {
 
     /// Matches the old line in full, so it does nothing if someone has changed that meanwhile.
     fn block(&self, code: &str, _: &Situation) -> Option<String> {
-    let old = regex!(r"[\\|.*^$\[]").replace_all(&self.line, r"\$0").replace(r"\|", "[|]");
-    let new = regex!(r"[\\|&]").replace_all(&self.rewritten(code)?, r"\$0").into_owned();
-    let end = if self.is_crlf { r"\r" } else { "" };
-    let script = format!("{}s|^{old}{end}$|{new}{end}|", self.number);
-    Some(format!("sed -i {} {}", quoted(&script), quoted(&self.path)))
-}
-
+        let old = regex!(r"[\\|.*^$\[]").replace_all(&self.line, r"\$0").replace(r"\|", "[|]");
+        let new = regex!(r"[\\|&]").replace_all(&self.rewritten(code)?, r"\$0").into_owned();
+        let end = if self.is_crlf { r"\r" } else { "" };
+        let script = format!("{}s|^{old}{end}$|{new}{end}|", self.number);
+        Some(format!("sed -i {} {}", quoted(&script), quoted(&self.path)))
+    }
 }
 
 fn names(text: &str) -> impl Iterator<Item = &str> {

@@ -12,7 +12,7 @@ use crate::agent::request::{Goal, Situation};
 use crate::agent::settings::Task;
 use crate::agent::stall::Flaw;
 use crate::agent::step::{Reach, Step};
-use crate::agent::words::{self, rule};
+use crate::agent::words;
 use crate::agent::work::Work;
 use crate::agent::world::ReplyLength;
 use crate::model::Message;
@@ -25,37 +25,38 @@ impl Strategy for Shell {
     /// The second shows the nearest example done by another method, where the library has one. No two
     /// are the same.
     fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
-    let script = Vec::from_iter(examples::for_script(situation));
-    // What the harness has seen for itself is a better guide than a guess from the words.
-    let has_a_lead = !script.is_empty() || situation.decoder().is_some() || situation.processes.is_some();
-    let recipes = if has_a_lead {
-        Vec::new()
-    } else {
-        library::nearest(&situation.goal, situation.result_file().is_some(), 2)
-    };
-    let shown = |recipe, block| examples::from_recipe(recipe, block, situation);
-    let nearest_last = recipes.iter().rev().map(|found| shown(found.recipe, &found.recipe.block));
-    // Two copies of an example that is only similar would agree on the answer to its task.
-    let close = recipes.first().filter(|found| found.is_close).map(|found| found.recipe);
-    let other_method = close.and_then(|recipe| Some(shown(recipe, recipe.other.as_ref()?)));
-    let ways = [
-        (Detail::Contents, nearest_last.chain(script.clone()).collect()),
-        match other_method {
-            Some(example) => (Detail::Contents, vec![example]),
-            None => (Detail::Bare, script.clone()),
-        },
-        (Detail::Names, script),
-    ];
-    let mut all: Vec<Conversation> = Vec::new();
-    for (detail, nearby) in ways {
-        let opening = facts::background(task) + &facts::for_script(task, situation, detail);
-        let conversation = Conversation::new(wording::SCRIPT_SYSTEM, examples::fixed().chain(nearby), opening);
-        if all.iter().all(|earlier| earlier.messages() != conversation.messages()) {
-            all.push(conversation);
+        let script = Vec::from_iter(examples::for_script(situation));
+        // What the harness has seen for itself is a better guide than a guess from the words.
+        let has_a_lead = !script.is_empty() || situation.decoder().is_some() || situation.processes.is_some();
+        let recipes = if has_a_lead {
+            Vec::new()
+        } else {
+            library::nearest(&situation.goal, situation.result_file().is_some(), 2)
+        };
+        let shown = |recipe, block| examples::from_recipe(recipe, block, situation);
+        let nearest_last = recipes.iter().rev().map(|found| shown(found.recipe, &found.recipe.block));
+        // Two copies of an example that is only similar would agree on the answer to its task.
+        let close = recipes.first().filter(|found| found.is_close).map(|found| found.recipe);
+        let other_method = close.and_then(|recipe| Some(shown(recipe, recipe.other.as_ref()?)));
+        let ways = [
+            (Detail::Contents, nearest_last.chain(script.clone()).collect()),
+            match other_method {
+                Some(example) => (Detail::Contents, vec![example]),
+                None => (Detail::Bare, script.clone()),
+            },
+            (Detail::Names, script),
+        ];
+        let mut all: Vec<Conversation> = Vec::new();
+        for (detail, nearby) in ways {
+            let opening = facts::background(task) + &facts::for_script(task, situation, detail);
+            let conversation =
+                Conversation::new(wording::SCRIPT_SYSTEM, examples::fixed().chain(nearby), opening);
+            if all.iter().all(|earlier| earlier.messages() != conversation.messages()) {
+                all.push(conversation);
+            }
         }
+        all
     }
-    all
-}
 
     fn language(&self) -> &'static str {
         "bash"
@@ -79,9 +80,12 @@ impl Strategy for Shell {
 pub fn likely_prefix(task: Option<&str>) -> Vec<Message> {
     let is_table = |name: &str| regex!(r"(?i)\.(?:csv|tsv|jsonl?|ndjson|log)(?:\.gz)?$").is_match(name);
     let may_need_no_shell = task.map(Goal::read).is_some_and(|goal| {
-        goal.file_names().any(|name| goal.is_inquiry() || is_table(name)) || goal.says(words::FAULTS) || goal.says(words::TESTS)
+        goal.file_names().any(|name| goal.is_inquiry() || is_table(name))
+            || goal.says(words::FAULTS)
+            || goal.says(words::TESTS)
     });
-    let mut messages = Conversation::new(wording::SCRIPT_SYSTEM, examples::fixed(), String::new()).messages().to_vec();
+    let mut messages =
+        Conversation::new(wording::SCRIPT_SYSTEM, examples::fixed(), String::new()).messages().to_vec();
     messages.truncate(if may_need_no_shell { 0 } else { messages.len() - 1 });
     messages
 }
@@ -92,10 +96,9 @@ pub fn mended(work: &mut Work, action: &Action, beneath: &[Rc<Step>]) -> Result<
     work.show_rehearsal(&step);
     let (situation, attempt) = (work.situation, [beneath, std::slice::from_ref(&step)].concat());
     let lack = || judge::shortfall(&attempt, &work.net_record(&attempt), situation);
-    let block = (in_background(&step, situation).filter(|_| rule("in_background")))
-        .or_else(|| in_repository(&step, situation).filter(|_| rule("in_repository")))
-        .or_else(|| with_directory(&step, situation).filter(|_| rule("with_directory")))
-        .or_else(|| with_the_run(&step, situation, lack()?).filter(|_| rule("with_the_run")));
+    let block = (in_background(&step, situation))
+        .or_else(|| with_directory(&step, situation))
+        .or_else(|| with_the_run(&step, situation, lack()?));
     block.map_or(Ok(step), |block| work.rehearse(&Action::block(&block), beneath))
 }
 
@@ -103,9 +106,11 @@ pub fn mended(work: &mut Work, action: &Action, beneath: &[Rc<Step>]) -> Result<
 fn in_background(step: &Step, situation: &Situation) -> Option<String> {
     let Reach::Outside(Outside { need: Need::Network | Need::Time, .. }) = step.reach else { return None };
     let script = step.action.script().filter(|script| !script.has_background_job())?;
-    let is_client = ["apt", "apt-get", "curl", "git", "pip", "wget"].iter().any(|client| step.action.runs(client));
+    let is_client =
+        ["apt", "apt-get", "curl", "git", "pip", "wget"].iter().any(|client| step.action.runs(client));
     let detached = format!("{} &", step.action.describe().trim_end());
-    let can_detach = script.commands.last()?.input.is_none() && crate::shell::parse(&detached).has_background_job();
+    let can_detach =
+        script.commands.last()?.input.is_none() && crate::shell::parse(&detached).has_background_job();
     (situation.goal.wants_a_server() && !is_client && can_detach).then_some(detached)
 }
 
@@ -122,19 +127,12 @@ fn with_directory(step: &Step, situation: &Situation) -> Option<String> {
 
 /// The script was written and not run. Only a bare "run it" is sure to need no arguments.
 fn with_the_run(step: &Step, situation: &Situation, lack: Flaw) -> Option<String> {
-    let script = step.action.script().filter(|_| step.wrote && step.reach == Reach::Inside && step.failure.is_none())?;
+    let script = step
+        .action
+        .script()
+        .filter(|_| step.wrote && step.reach == Reach::Inside && step.failure.is_none())?;
     let Flaw::NotRun(path) = lack else { return None };
     let block = format!("{}\n{}", step.action.describe().trim_end(), way_to_run(&path)?);
-    (regex!(words::RUN_IT).is_match(&situation.goal.text) && script.directory_changes().is_empty()).then_some(block)
-}
-
-/// Git was run beside the repository that the task is about. Paths into it lose its name.
-fn in_repository(step: &Step, situation: &Situation) -> Option<String> {
-    let repository = situation.repository().filter(|path| *path != ".")?;
-    let script = step.action.script().filter(|_| step.reach == Reach::Inside && step.failure.is_some())?;
-    let is_beside = step.text.contains("not a git repository") && script.directory_changes().is_empty();
-    // A product's path, or another of the task's files, would then mean something else.
-    let is_all_inside = situation.products.is_empty() && situation.inputs.iter().all(|input| input.entry.path.starts_with(repository));
-    let block = step.action.describe().replace(&format!(" {repository}/"), " ./");
-    (is_beside && is_all_inside).then(|| format!("cd {}\n{block}", quoted(repository)))
+    (regex!(words::RUN_IT).is_match(&situation.goal.text) && script.directory_changes().is_empty())
+        .then_some(block)
 }

@@ -41,14 +41,4 @@ pub trait Strategy {
     fn later_openings_know_more(&self) -> bool {
         false
     }
-
-    /// Whether a block from a fresh start may go on top of those that were not enough.
-    fn adds_up(&self) -> bool {
-        false
-    }
-
-    /// Whether `next` starts over on what `earlier` did, so that it cannot go on top of it.
-    fn replaces(&self, next: &Step, earlier: &Step) -> bool {
-        next.effects.rewrites.keys().any(|path| earlier.effects.rewrites.contains_key(path))
-    }
 }

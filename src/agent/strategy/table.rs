@@ -12,7 +12,7 @@ use crate::agent::request::{Goal, Situation, file_name, is_script};
 use crate::agent::settings::Task;
 use crate::agent::stall::Flaw;
 use crate::agent::step::Step;
-use crate::agent::words::{self, rule};
+use crate::agent::words;
 use crate::agent::world::World;
 use crate::protocol::text;
 use crate::shell::quoted;
@@ -86,99 +86,117 @@ impl Table {
             _ => false,
         };
         let (path, binary) = (input.entry.path.clone(), quoted(&situation.executor));
-        let described = if is_wanted { world.look(&format!("{binary} query {} --json", quoted(&path)))? } else { None };
+        let described =
+            if is_wanted { world.look(&format!("{binary} query {} --json", quoted(&path)))? } else { None };
         // The task has to speak of its columns or values, or at least not of the file as mere text.
         let suits = |table: &Self| {
-            let is_named = table.columns.iter().any(|it| it.is_named_in(goal) || it.values_in(goal).count() > 0);
+            let is_named =
+                table.columns.iter().any(|it| it.is_named_in(goal) || it.values_in(goal).count() > 0);
             let has_names = table.columns.iter().any(|column| !regex!(r"^c\d+$").is_match(&column.name));
             has_names && (is_named || !(saves || goal.says(words::MEASURES)))
         };
         let table = described.and_then(|json| serde_json::from_str(&json).ok()).filter(suits);
-        Ok(table.filter(|_| rule("TABLE")).map(|table| Self { path, ..table }))
+        Ok(table.map(|table| Self { path, ..table }))
     }
 }
 
 impl Strategy for Table {
-/// A small model copies any value that it is shown into its query, so it first sees only those that
-/// the task bears on. The second opening asks for another form, since the same query twice
-/// confirms nothing.
-fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
-let (background, task, goal) = (facts::background(task), &task.text, &situation.goal);
-    let name = file_name(&self.path);
-    let rows = text::cut_middle(name.split('.').next().unwrap_or(name), QUOTED_BYTES);
-    let mut columns: Vec<_> = self.columns.iter().collect();
-    if columns.len() > MOST_COLUMNS {
-        columns.sort_by_key(|column| !column.is_named_in(goal));
-        columns.truncate(MOST_COLUMNS);
+    /// A small model copies any value that it is shown into its query, so it first sees only those that
+    /// the task bears on. The second opening asks for another form, since the same query twice
+    /// confirms nothing.
+    fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
+        let (background, task, goal) = (facts::background(task), &task.text, &situation.goal);
+        let name = file_name(&self.path);
+        let rows = text::cut_middle(name.split('.').next().unwrap_or(name), QUOTED_BYTES);
+        let mut columns: Vec<_> = self.columns.iter().collect();
+        if columns.len() > MOST_COLUMNS {
+            columns.sort_by_key(|column| !column.is_named_in(goal));
+            columns.truncate(MOST_COLUMNS);
+        }
+        let schema = |columns: &[&Column], all_values: bool| {
+            let lines = columns
+                .iter()
+                .map(|column| format!("{} ({})\n", column.name, kind(column, goal, all_values)));
+            format!("Table t of {rows}, with the columns:\n{}", lines.collect::<String>())
+        };
+        // The file's name would be taken for a table, or a value.
+        let question = format!("{background}Question: {}", task.replace(&self.path, "t").replace(name, "t"));
+        let backwards: Vec<_> = columns.iter().rev().copied().collect();
+        [
+            format!("{}{question}", schema(&columns, false)),
+            format!("{}{question}{OTHER_FORM}", schema(&backwards, false)),
+            format!("{}{question}", schema(&columns, true)),
+        ]
+        .map(|opening| {
+            let examples = EXAMPLES.iter().enumerate().map(|(index, (question, query))| {
+                (
+                    format!("{}{question}", if index == 0 { RIDES } else { "" }),
+                    format!("```sql\n{query}\n```"),
+                )
+            });
+            Conversation::new(SYSTEM, examples, text::clean(&opening))
+        })
+        .into()
     }
-    let schema = |columns: &[&Column], all_values: bool| {
-        let lines =
-            columns.iter().map(|column| format!("{} ({})\n", column.name, kind(column, goal, all_values)));
-        format!("Table t of {rows}, with the columns:\n{}", lines.collect::<String>())
-    };
-    // The file's name would be taken for a table, or a value.
-    let question = format!("{background}Question: {}", task.replace(&self.path, "t").replace(name, "t"));
-    let backwards: Vec<_> = columns.iter().rev().copied().collect();
-    [
-        format!("{}{question}", schema(&columns, false)),
-        format!("{}{question}{OTHER_FORM}", schema(&backwards, false)),
-        format!("{}{question}", schema(&columns, true)),
-    ]
-    .map(|opening| {
-        let examples = EXAMPLES.iter().enumerate().map(|(index, (question, query))| {
-            (format!("{}{question}", if index == 0 { RIDES } else { "" }), format!("```sql\n{query}\n```"))
-        });
-        Conversation::new(SYSTEM, examples, text::clean(&opening))
-    })
-    .into()
-}
 
     fn language(&self) -> &'static str {
         "sql"
     }
 
     fn block(&self, code: &str, situation: &Situation) -> Option<String> {
-    let statement = regex!(r"(?ism)^\s*((?:select|with)\s(?:[^;']|'[^']*')*)").captures(code)?;
-    let lines = statement[1].lines().map(str::trim).filter(|line| !line.starts_with("--"));
-    let sql = lines.map(|line| line.split(" -- ").next().unwrap_or(line)).collect::<Vec<_>>().join(" ");
-    // That would count every row, which nobody who writes it means.
-    let sql = regex!(r"(?i)COUNT(\(CASE [^()]* THEN 1 ELSE 0 END\))").replace_all(&sql, "SUM$1");
-    // SQLite would take the inner `t` for the one that is being defined.
-    let sql = regex!(r"(?i)^(WITH t AS \(.*?FROM) t(?-u:\b)").replace(&sql, "$1 main.t");
-    let saved = situation.products.first().map(|path| match path.rsplit_once('.') {
-        Some((_, format @ ("csv" | "tsv" | "json"))) => format!(" --format {format} > {}", quoted(path)),
-        _ => format!(" > {}", quoted(path)),
-    });
-    let (binary, path) = (quoted(&situation.executor), quoted(&self.path));
-    Some(format!("{binary} query {path} {}{}", quoted(sql.trim()), saved.unwrap_or_default()))
-}
+        let statement = regex!(r"(?ism)^\s*((?:select|with)\s(?:[^;']|'[^']*')*)").captures(code)?;
+        let lines = statement[1].lines().map(str::trim).filter(|line| !line.starts_with("--"));
+        let sql = lines.map(|line| line.split(" -- ").next().unwrap_or(line)).collect::<Vec<_>>().join(" ");
+        // That would count every row, which nobody who writes it means.
+        let sql = regex!(r"(?i)COUNT(\(CASE [^()]* THEN 1 ELSE 0 END\))").replace_all(&sql, "SUM$1");
+        // SQLite would take the inner `t` for the one that is being defined.
+        let sql = regex!(r"(?i)^(WITH t AS \(.*?FROM) t(?-u:\b)").replace(&sql, "$1 main.t");
+        let saved = situation.products.first().map(|path| match path.rsplit_once('.') {
+            Some((_, format @ ("csv" | "tsv" | "json"))) => format!(" --format {format} > {}", quoted(path)),
+            _ => format!(" > {}", quoted(path)),
+        });
+        let (binary, path) = (quoted(&situation.executor), quoted(&self.path));
+        Some(format!("{binary} query {path} {}{}", quoted(sql.trim()), saved.unwrap_or_default()))
+    }
 
     /// With a table that it cannot see, the model only guesses at fields.
     fn shell_openings(&self, situation: &Situation) -> usize {
-        usize::from(!situation.products.is_empty() || situation.input(&self.path).is_some_and(|input| input.is_whole))
+        usize::from(
+            !situation.products.is_empty() || situation.input(&self.path).is_some_and(|input| input.is_whole),
+        )
     }
 
     /// A query has to filter by the values that the task names, and by no others.
     fn flaw(&self, step: &Step, situation: &Situation) -> Option<Flaw> {
         let runs = step.action.invocations();
-        let sql = runs.iter().find(|run| run.operands().next() == Some("query"))?.operands().nth(2).filter(|_| !step.wrote)?;
+        let sql = runs
+            .iter()
+            .find(|run| run.operands().next() == Some("query"))?
+            .operands()
+            .nth(2)
+            .filter(|_| !step.wrote)?;
         let goal = &situation.goal;
         // One of a column's few values may be the task's word in the table's terms, and a date has many spellings.
         let is_known = |value: &str| {
-            let mut categories = self.columns.iter().filter(|column| column.is_category()).flat_map(Column::texts);
+            let mut categories =
+                self.columns.iter().filter(|column| column.is_category()).flat_map(Column::texts);
             let is_date = regex!(r"^[\d :/T%-]*$|^%?[A-Za-z]$|^[\W_]*$|^[YmdHMS %:-]+$").is_match(value);
             goal.text.to_lowercase().contains(&value.to_lowercase())
                 || categories.any(|known| known.eq_ignore_ascii_case(value))
                 || (is_date && !judge::is_trivial(step))
         };
-        if regex!(r"'%?([^']*?)%?'").captures_iter(sql).any(|literal| !is_known(&literal[1])) && rule("invented") {
+        if regex!(r"'%?([^']*?)%?'").captures_iter(sql).any(|literal| !is_known(&literal[1])) {
             return Some(Flaw::NoAnswer("it looks for a value that the task does not give"));
         }
         // A word that also names the file or a column says what the rows are, not which.
-        let is_a_name = |value: &str| self.path.to_lowercase().contains(value) || self.columns.iter().any(|it| it.name.contains(value));
-        let is_telling = |value: &String| value.len() > 3 && value.starts_with(char::is_alphabetic) && !is_a_name(&value.to_lowercase());
+        let is_a_name = |value: &str| {
+            self.path.to_lowercase().contains(value) || self.columns.iter().any(|it| it.name.contains(value))
+        };
+        let is_telling = |value: &String| {
+            value.len() > 3 && value.starts_with(char::is_alphabetic) && !is_a_name(&value.to_lowercase())
+        };
         let mut named = self.columns.iter().flat_map(|column| column.values_in(goal)).filter(is_telling);
-        named.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value) && rule("ignored")).map(Flaw::Ignored)
+        named.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value)).map(Flaw::Ignored)
     }
 
     fn later_openings_know_more(&self) -> bool {

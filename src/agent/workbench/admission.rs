@@ -2,11 +2,11 @@
 
 use super::link::{Link, Place};
 use super::requests::RunShell;
+use crate::agent::action::Action;
 use crate::agent::event::Watchers;
 use crate::agent::halt::Halt;
-use crate::agent::action::Action;
-use crate::agent::step::{Failure, Reach, Step};
 use crate::agent::settings::Destructive;
+use crate::agent::step::{Failure, Reach, Step};
 use crate::protocol::text;
 use crate::protocol::workspace::OnLoss;
 use crate::shell::guard::{self, Danger};
@@ -89,7 +89,9 @@ impl Admission {
     /// What is left to ask once a person has approved the command. They have seen what its scripts do
     /// only if its rehearsal got to its end.
     pub fn after_approval(&self, mut dangers: Dangers, rehearsed: &Step) -> Dangers {
-        let is_seen = |danger: &Danger| rehearsed.reach == Reach::Inside || rehearsed.action.describe().contains(&danger.command);
+        let is_seen = |danger: &Danger| {
+            rehearsed.reach == Reach::Inside || rehearsed.action.describe().contains(&danger.command)
+        };
         dangers.found.retain(|danger| self.policy == Destructive::Deny || !is_seen(danger));
         dangers
     }

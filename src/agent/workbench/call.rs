@@ -10,9 +10,9 @@ use super::link::{Link, Place};
 use super::requests::{Page, ReadFile, Request, RunShell, WriteFile};
 use super::retype::{self, Original};
 use super::typed::{Typed, is_typed, typed_files};
-use crate::agent::halt::Halt;
 use crate::agent::action::Action;
-use crate::agent::step::{Failure, Effects, FileStart, Reach, Step};
+use crate::agent::halt::Halt;
+use crate::agent::step::{Effects, Failure, FileStart, Reach, Step};
 use crate::protocol::rehearsal::Rehearsed;
 use crate::protocol::workspace::{Change, Kind};
 use crate::protocol::{Background, Reply, ShellResult, limits, text};
@@ -142,13 +142,7 @@ impl Call<'_> {
         Ok((step, Some(result)))
     }
 
-    fn shell(
-        &mut self,
-        action: &Action,
-        command: &str,
-        script: &Script,
-        block: bool,
-    ) -> Result<Step, Halt> {
+    fn shell(&mut self, action: &Action, command: &str, script: &Script, block: bool) -> Result<Step, Halt> {
         let in_bash = self.link.client.hello().shell.ends_with("bash");
         let command = if block { shell::strict(command, in_bash) } else { command.to_owned() };
         let (mut step, result) = self.command(action, &command)?;
@@ -217,14 +211,21 @@ impl Call<'_> {
 
     /// `mv tmp FILE` gives FILE the mode and owner of `tmp`, which nobody means.
     pub fn keep_modes(&mut self, step: &mut Step, changes: &[Change]) -> Result<(), Halt> {
-        let sets_them = ["chgrp", "chmod", "chown", "install"].iter().any(|program| step.action.runs(program));
+        let sets_them =
+            ["chgrp", "chmod", "chown", "install"].iter().any(|program| step.action.runs(program));
         let mut commands = String::new();
         for change in changes.iter().filter(|_| step.action.runs("mv") && !sets_them) {
             let (Some(old), Some(new)) = (&change.before, &change.after) else { continue };
             // A file that was there before brings its own.
-            let was_moved = changes.iter().any(|other| other.before.as_ref().is_some_and(|it| it.digest == new.digest && other.path != change.path));
+            let was_moved = changes.iter().any(|other| {
+                other.before.as_ref().is_some_and(|it| it.digest == new.digest && other.path != change.path)
+            });
             let path = shell::quoted(&change.path);
-            if old.kind == Kind::File && new.kind == Kind::File && !was_moved && (old.mode != new.mode || change.old_owner.is_some()) {
+            if old.kind == Kind::File
+                && new.kind == Kind::File
+                && !was_moved
+                && (old.mode != new.mode || change.old_owner.is_some())
+            {
                 let owner = change.old_owner.filter(|_| self.place == Place::Real);
                 commands.extend(owner.map(|(user, group)| format!("chown {user}:{group} -- {path}\n")));
                 commands += &format!("chmod {:o} -- {path}\n", old.mode);

@@ -2,8 +2,8 @@
 
 use super::link::Link;
 use super::requests::ReadFile;
-use crate::agent::report::Commit;
 use crate::agent::halt::Halt;
+use crate::agent::report::Commit;
 use crate::protocol::text::cut_middle;
 use crate::protocol::workspace::Change;
 

@@ -15,14 +15,18 @@ use crate::protocol::workspace::{Change, Kind};
 
 const INSPECTED_BYTES: usize = 256 * 1024;
 const INSPECTED_FILES: usize = 16;
-const PYTHON_READER: &str = r#"python3 -I -S -c 'import sys; compile(sys.stdin.buffer.read(), "it", "exec")'"#;
+const PYTHON_READER: &str =
+    r#"python3 -I -S -c 'import sys; compile(sys.stdin.buffer.read(), "it", "exec")'"#;
 
 pub type Originals = BTreeMap<String, FileStart>;
 
 /// The files that a command names, while they are as they were. For one whose rehearsal stopped short.
 pub fn originals(link: &mut Link, action: &Action, directory: &str) -> Result<Originals, Halt> {
     let commands = action.script().map(|script| script.all_commands()).unwrap_or_default();
-    let words = commands.iter().flat_map(|command| command.words_and_files()).filter(|word| file_name(word).contains('.'));
+    let words = commands
+        .iter()
+        .flat_map(|command| command.words_and_files())
+        .filter(|word| file_name(word).contains('.'));
     let written = if let Action::Write { path, .. } = action { Some(path.as_str()) } else { None };
     let mut originals = Originals::new();
     for word in words.chain(written).take(INSPECTED_FILES) {
@@ -34,15 +38,23 @@ pub fn originals(link: &mut Link, action: &Action, directory: &str) -> Result<Or
 
 /// What the first few files with new bytes held and hold. Without `originals` they are in the view,
 /// and the real files are still the old ones.
-pub fn rewrites(link: &mut Link, changes: &[Change], mut originals: Option<Originals>) -> Result<BTreeMap<String, Rewrite>, Halt> {
+pub fn rewrites(
+    link: &mut Link,
+    changes: &[Change],
+    mut originals: Option<Originals>,
+) -> Result<BTreeMap<String, Rewrite>, Halt> {
     let is_rewritten = |change: &&Change| {
-        let after = change.after.as_ref().filter(|after| after.kind == Kind::File && opaque_directory(&change.path).is_none());
+        let after = change
+            .after
+            .as_ref()
+            .filter(|after| after.kind == Kind::File && opaque_directory(&change.path).is_none());
         after.is_some_and(|after| change.before.as_ref().is_none_or(|before| before.digest != after.digest))
     };
     let mut rewritten = Vec::from_iter(changes.iter().filter(is_rewritten));
     // Only a file that was there can be harmed.
     rewritten.sort_by_key(|change| change.before.is_none());
-    let (mut rewrites, place) = (BTreeMap::new(), if originals.is_some() { Place::Real } else { Place::View });
+    let (mut rewrites, place) =
+        (BTreeMap::new(), if originals.is_some() { Place::Real } else { Place::View });
     for Change { path, before, .. } in rewritten.into_iter().take(INSPECTED_FILES) {
         let old = match &mut originals {
             _ if before.is_none() => None,
@@ -55,7 +67,9 @@ pub fn rewrites(link: &mut Link, changes: &[Change], mut originals: Option<Origi
         let Some(new) = link.read(place, path, INSPECTED_BYTES)? else { continue };
         let mut error = syntax_error(link, path, &new)?;
         // One that never parsed, such as Python 2, can still be edited.
-        if let Some(old) = old.as_ref().filter(|_| error.is_some()) && syntax_error(link, path, old)?.is_some() {
+        if let Some(old) = old.as_ref().filter(|_| error.is_some())
+            && syntax_error(link, path, old)?.is_some()
+        {
             error = None;
         }
         rewrites.insert(path.clone(), Rewrite { old, new, syntax_error: error });
@@ -71,7 +85,8 @@ fn syntax_error(link: &mut Link, path: &str, script: &FileStart) -> Result<Optio
         _ => return Ok(None),
     };
     let Some(text) = script.text().filter(|_| script.is_whole) else { return Ok(None) };
-    let read = link.query(&RunShell { command, stdin: Some(&text), timeout: Some(10.0), ..RunShell::default() })?;
+    let read =
+        link.query(&RunShell { command, stdin: Some(&text), timeout: Some(10.0), ..RunShell::default() })?;
     let error = read.filter(|read| matches!(read.exit_code, 1 | 2)).map(|read| read.output);
     Ok(error.map(|error| text::cut_middle(error.lines().last().unwrap_or_default().trim(), 160)))
 }

@@ -3,10 +3,12 @@
 use super::commits;
 use super::link::Link;
 use super::requests::{Checkpoint, EndAction, History};
-use crate::agent::report::{self, FirstLines, Record};
 use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
-use crate::protocol::workspace::{BeginAction, Begun, Change, Changes, ChangesFrom, DiffOf, OnLoss, Restored, Standing, TaskDiff, Undo};
+use crate::agent::report::{self, FirstLines, Record};
+use crate::protocol::workspace::{
+    BeginAction, Begun, Change, Changes, ChangesFrom, DiffOf, OnLoss, Restored, Standing, TaskDiff, Undo,
+};
 
 /// So that `final` stays a line that its readers take.
 const MOST_PATH_BYTES: usize = 8 << 20;
@@ -55,7 +57,10 @@ impl Recording {
         self.fetch_the_rest(link)?;
         let (changes, commits) = (self.changes.task.clone(), commits::made_by(link, &self.changes.task)?);
         self.record = Record { changes, is_partial: self.is_partial(), unlisted: self.unlisted(), commits };
-        Ok(Recorded { action: std::mem::take(&mut self.changes.action), refused: self.changes.refused.take() })
+        Ok(Recorded {
+            action: std::mem::take(&mut self.changes.action),
+            refused: self.changes.refused.take(),
+        })
     }
 
     fn fetch_the_rest(&mut self, link: &mut Link) -> Result<(), Halt> {
@@ -80,9 +85,12 @@ impl Recording {
     /// The record of `task` then starts anew.
     pub fn undo(&mut self, link: &mut Link, task: &str, earlier: &[&str]) -> Result<Option<Restored>, Halt> {
         if self.record.changes.is_empty() {
-            let newest = link.query(&History {})?.unwrap_or_default().tasks.into_iter().find(|it| it.changed > 0);
+            let newest =
+                link.query(&History {})?.unwrap_or_default().tasks.into_iter().find(|it| it.changed > 0);
             let is_ours = |text: &str| earlier.iter().any(|ours| is_start_of(text, ours));
-            if !newest.is_some_and(|it| it.standing == Standing::Stands && it.text.as_deref().is_some_and(is_ours)) {
+            if !newest
+                .is_some_and(|it| it.standing == Standing::Stands && it.text.as_deref().is_some_and(is_ours))
+            {
                 return Ok(None);
             }
         }
@@ -97,7 +105,9 @@ impl Recording {
     pub fn first_lines(&self, link: &mut Link, task: &str) -> Vec<FirstLines> {
         let is_worth_it = (1..=MOST_DIFFED).contains(&self.record.changes.len());
         let found = is_worth_it.then(|| link.query(&DiffOf::default()).ok()?).flatten();
-        let is_ours = |found: &TaskDiff| found.task.as_ref().and_then(|it| it.text.as_deref()).is_some_and(|text| is_start_of(text, task));
+        let is_ours = |found: &TaskDiff| {
+            found.task.as_ref().and_then(|it| it.text.as_deref()).is_some_and(|text| is_start_of(text, task))
+        };
         found.filter(is_ours).map(|found| report::first_lines(&found.diff)).unwrap_or_default()
     }
 

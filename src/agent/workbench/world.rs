@@ -62,7 +62,13 @@ pub struct Workbench<'a, 'w> {
 }
 
 impl<'a, 'w> Workbench<'a, 'w> {
-    pub fn open(client: Client, caller: Caller<'a>, task: &'a Task, settings: &'a Settings, watchers: &'a mut Watchers<'w>) -> Result<(Self, Situation), Halt> {
+    pub fn open(
+        client: Client,
+        caller: Caller<'a>,
+        task: &'a Task,
+        settings: &'a Settings,
+        watchers: &'a mut Watchers<'w>,
+    ) -> Result<(Self, Situation), Halt> {
         watchers.observer.attached(&client.hello().cwd);
         let mut link = Link { client, interrupt: watchers.interrupt.clone() };
         let is_showing = show_on(&mut link, settings.show_on.as_deref(), watchers)?;
@@ -75,16 +81,23 @@ impl<'a, 'w> Workbench<'a, 'w> {
                      `hh-tools run --review` asks before each of them"
                 )));
             }
-            watchers.notice(format!("nothing can be rehearsed here, so each command runs once, for real: {why}"));
+            watchers
+                .notice(format!("nothing can be rehearsed here, so each command runs once, for real: {why}"));
         }
         let may_act = matches!(settings.grant, Grant::Allow | Grant::Review);
-        let (recording, shortfall) = may_act.then(|| Recording::start(&mut link, &task.text)).transpose()?.unwrap_or_default();
+        let (recording, shortfall) =
+            may_act.then(|| Recording::start(&mut link, &task.text)).transpose()?.unwrap_or_default();
         shortfall.into_iter().for_each(|shortfall| watchers.notice(shortfall));
         let goal = Goal::read(&task.text);
         let survey = link.query(&Survey { names: &Situation::names_in(&goal) })?;
         let situation = Situation::new(goal.clone(), link.client.hello(), survey);
         let mut workbench = Self {
-            link, caller, watchers, task, settings, goal,
+            link,
+            caller,
+            watchers,
+            task,
+            settings,
+            goal,
             can_rehearse: support.view.is_some(),
             view: None,
             admission: Admission::new(settings.destructive),
@@ -122,7 +135,12 @@ impl<'a, 'w> Workbench<'a, 'w> {
     }
 
     /// A real call has the `rehearsed` step, and whoever watches as its audience.
-    fn calling<T>(&mut self, rehearsed: Option<&Step>, time: Duration, work: impl FnOnce(&mut Call) -> Result<T, Halt>) -> Result<T, Halt> {
+    fn calling<T>(
+        &mut self,
+        rehearsed: Option<&Step>,
+        time: Duration,
+        work: impl FnOnce(&mut Call) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
         let started = Instant::now();
         let command = rehearsed.map(|step| step.action.describe()).unwrap_or_default();
         let done = work(&mut Call {
@@ -133,7 +151,9 @@ impl<'a, 'w> Workbench<'a, 'w> {
             wants_diff: self.settings.grant != Grant::ReadOnly,
             keeps_format: !self.goal.says(words::FORMATS),
             shown: &self.shown.0,
-            rehearsed_stdout: rehearsed.and_then(|step| step.printed().strip_suffix(&step.stderr)).unwrap_or_default(),
+            rehearsed_stdout: rehearsed
+                .and_then(|step| step.printed().strip_suffix(&step.stderr))
+                .unwrap_or_default(),
             audience: &mut Onlookers { command, watchers: self.watchers },
         });
         self.command_time += started.elapsed();
@@ -173,9 +193,17 @@ impl<'a, 'w> Workbench<'a, 'w> {
     }
 
     /// The step that stands for `action`, if the files have changed under what was `expected` of it.
-    fn conflict(&mut self, action: &Action, expected: &[Change], is_approved: bool) -> Result<Option<Step>, Halt> {
+    fn conflict(
+        &mut self,
+        action: &Action,
+        expected: &[Change],
+        is_approved: bool,
+    ) -> Result<Option<Step>, Halt> {
         // Then the executor compares the files with that view's, which is stricter and takes no time.
-        let foresee = self.view.as_ref().is_some_and(|view| view.holds(&[action]) && (is_approved || view.took >= RECHECK_TIME));
+        let foresee = self
+            .view
+            .as_ref()
+            .is_some_and(|view| view.holds(&[action]) && (is_approved || view.took >= RECHECK_TIME));
         if !expected.is_empty() && !foresee {
             self.hold(&[])?;
             let now = self.add_to_view(action, PROBE_TIME)?;
@@ -190,7 +218,12 @@ impl<'a, 'w> Workbench<'a, 'w> {
         Ok(None)
     }
 
-    fn run_recorded(&mut self, rehearsed: &Step, expected: &[Change], is_approved: bool) -> Result<Step, Halt> {
+    fn run_recorded(
+        &mut self,
+        rehearsed: &Step,
+        expected: &[Change],
+        is_approved: bool,
+    ) -> Result<Step, Halt> {
         let action = &rehearsed.action;
         if matches!(action, Action::Read { .. }) {
             return self.make(rehearsed);
@@ -198,13 +231,19 @@ impl<'a, 'w> Workbench<'a, 'w> {
             return Ok(refused);
         }
         let directory = self.link.client.hello().cwd.clone();
-        let originals = (rehearsed.reach != Reach::Inside).then(|| inspect::originals(&mut self.link, action, &directory)).transpose()?;
+        let originals = (rehearsed.reach != Reach::Inside)
+            .then(|| inspect::originals(&mut self.link, action, &directory))
+            .transpose()?;
         let on_loss = self.admission.on_loss(self.watchers);
         let begun = self.recording.begin_action(&mut self.link, on_loss)?;
         let objection = match begun.changed_since {
             Some(path) => Some(Step::in_conflict(action, &path)),
             None if begun.covered => None,
-            None => self.admission.objection(action, self.admission.dangers_without_undo(action), self.watchers)?,
+            None => self.admission.objection(
+                action,
+                self.admission.dangers_without_undo(action),
+                self.watchers,
+            )?,
         };
         let mut step = objection.map_or_else(|| self.make(rehearsed), Ok)?;
         let Recorded { action: mut changes, refused } = self.recording.end_action(&mut self.link)?;
@@ -217,7 +256,8 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let record = &self.recording.record;
         if is_approved && step.ran() && step.reach == Reach::Inside && !record.is_partial {
             // What an earlier step of the same attempt wrote is no part of `expected`.
-            let made = Vec::from_iter(changes.iter().filter(|change| record.changes.contains(change)).cloned());
+            let made =
+                Vec::from_iter(changes.iter().filter(|change| record.changes.contains(change)).cloned());
             self.recording.note_differences(report::differences(expected, &made));
         }
         if let Some(what) = refused {
@@ -231,14 +271,20 @@ impl<'a, 'w> Workbench<'a, 'w> {
             None => rehearsed.effects.rewrites.clone(),
         };
         let partial = self.recording.record.is_partial;
-        Ok(Step { wrote: !changes.is_empty(), effects: Effects { changes, partial, rewrites, ..Effects::default() }, ..step })
+        Ok(Step {
+            wrote: !changes.is_empty(),
+            effects: Effects { changes, partial, rewrites, ..Effects::default() },
+            ..step
+        })
     }
 
     fn make(&mut self, rehearsed: &Step) -> Result<Step, Halt> {
         // Listed first, since a command that is interrupted has run too.
         self.commands.push(rehearsed.action.describe());
-        let ports = self.goal.wants_a_server().then(|| inspect::listening_ports(&mut self.link)).transpose()?;
-        let step = self.calling(Some(rehearsed), self.settings.command_timeout, |call| call.make(&rehearsed.action))?;
+        let ports =
+            self.goal.wants_a_server().then(|| inspect::listening_ports(&mut self.link)).transpose()?;
+        let step = self
+            .calling(Some(rehearsed), self.settings.command_timeout, |call| call.make(&rehearsed.action))?;
         self.commands.truncate(self.commands.len() - usize::from(!step.ran()));
         let ports = match ports.filter(|_| step.jobs.is_some()) {
             Some(before) => inspect::new_ports(&mut self.link, &before, self.goal.port())?,
@@ -261,9 +307,16 @@ impl<'a, 'w> Workbench<'a, 'w> {
     }
 
     fn note_as_shown(&mut self, message: &Message) {
-        let (Message::System(text) | Message::User(text) | Message::ToolResult { content: text, .. } | Message::Assistant { content: text, .. }) = message;
+        let (Message::System(text)
+        | Message::User(text)
+        | Message::ToolResult { content: text, .. }
+        | Message::Assistant { content: text, .. }) = message;
         let calls = if let Message::Assistant { calls, .. } = message { &calls[..] } else { &[] };
-        let arguments = calls.iter().filter_map(|call| call.arguments.as_object()).flatten().filter_map(|(_, it)| it.as_str());
+        let arguments = calls
+            .iter()
+            .filter_map(|call| call.arguments.as_object())
+            .flatten()
+            .filter_map(|(_, it)| it.as_str());
         let (shown, digests) = &mut self.shown;
         for text in arguments.chain([text.as_str()]).filter(|text| digests.insert(xxh3_64(text.as_bytes()))) {
             text.lines().for_each(|line| shown.extend([&as_shown(line.as_bytes()), "\n"]));
@@ -283,7 +336,8 @@ impl World for Workbench<'_, '_> {
         }
         let place = if self.can_rehearse && !after.is_empty() { Place::View } else { Place::Real };
         self.can_rehearse.then(|| self.hold(after)).transpose()?;
-        let danger = self.admission.dangers(&mut self.link, place, action)?.found.first().map(|danger| danger.reason);
+        let danger =
+            self.admission.dangers(&mut self.link, place, action)?.found.first().map(|danger| danger.reason);
         if !self.can_rehearse {
             return Ok(Step { reach: Reach::Unknown, danger, ..Step::new(action, String::new()) });
         }
@@ -355,7 +409,8 @@ impl World for Workbench<'_, '_> {
         self.view = None;
         let is_own = !self.recording.record.changes.is_empty();
         let undone = self.recording.undo(&mut self.link, &self.task.text, tasks)?;
-        let restored = undone.iter().filter(|_| !is_own).flat_map(|undone| report::for_people(&undone.restored));
+        let restored =
+            undone.iter().filter(|_| !is_own).flat_map(|undone| report::for_people(&undone.restored));
         self.undone.extend(restored.map(|file| file.path));
         Ok(undone)
     }
@@ -366,7 +421,13 @@ impl World for Workbench<'_, '_> {
 
     fn look(&mut self, command: &str) -> Result<Option<String>, Halt> {
         let (timeout, max_output) = (Some(PROBE_TIME.as_secs_f64()), Some(PROBE_OUTPUT_BYTES));
-        let result = self.link.query(&RunShell { command, timeout, max_output, split_streams: true, ..RunShell::default() })?;
+        let result = self.link.query(&RunShell {
+            command,
+            timeout,
+            max_output,
+            split_streams: true,
+            ..RunShell::default()
+        })?;
         Ok(result.filter(|result| result.exit_code == 0).and_then(|result| result.stdout))
     }
 

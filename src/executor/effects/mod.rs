@@ -87,7 +87,8 @@ impl Effect {
 
     pub fn for_the_wire(&self, path: &Path, workdir: &Path) -> Change {
         let (before, after) = self.sides();
-        let old_owner = before.zip(after).filter(|(old, new)| old.owner != new.owner).map(|(old, _)| old.owner);
+        let old_owner =
+            before.zip(after).filter(|(old, new)| old.owner != new.owner).map(|(old, _)| old.owner);
         let (before, after) = (before.map(PathState::for_the_wire), after.map(PathState::for_the_wire));
         Change { path: label(path, workdir), before, after, old_owner }
     }

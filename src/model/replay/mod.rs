@@ -176,7 +176,14 @@ mod tests {
     fn the_seed_counts_only_when_the_model_samples() {
         let body = json!({"model": "m", "messages": [{"role": "user", "content": "é"}]});
         let key = |temperature, seed| {
-            let request = Request { messages: &[], tools: &[], temperature, seed: Some(seed), max_tokens: 9, wants_odds: false };
+            let request = Request {
+                messages: &[],
+                tools: &[],
+                temperature,
+                seed: Some(seed),
+                max_tokens: 9,
+                wants_odds: false,
+            };
             Question::new(Provider::Ollama, &request, &body, 99).key
         };
         assert_eq!([key(0.0, 1), key(0.0, 2)], ["fd4c087c2c87cf7a0f6cb9b80ae54901"; 2]);

@@ -45,7 +45,8 @@ fn one_that_shows_only_in_the_real_run_is_undone() {
     let elsewhere = outside();
     let path = elsewhere.path().join("c.json");
     fs::write(&path, "{\"a\": 1,\n\"b\": 2}\n").unwrap();
-    let steps = [Step::shell(&format!("sleep 0.5; sed -i 2d {}", path.display())), Step::text("DONE: b is gone")];
+    let steps =
+        [Step::shell(&format!("sleep 0.5; sed -i 2d {}", path.display())), Step::text("DONE: b is gone")];
     let ran = Run::new(steps).flags(&["--max-nudges=0"]).task("drop b");
     assert!(ran.summary().contains("syntax error"), "{}", ran.stdout);
     assert_eq!(fs::read_to_string(path).unwrap(), "{\"a\": 1,\n\"b\": 2}\n");

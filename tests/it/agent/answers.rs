@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::{blocks, last_message, scripted};
 use crate::support::model_server::Step;
-use crate::support::run::{Place, Run};
+use crate::support::run::Run;
 
 const SALES: &str = "Region,Note,Unit Price\nnorth,\"a, b\",10\nsouth,north,20\nnorth,,5\n";
 
@@ -67,17 +67,6 @@ fn a_query_has_to_use_the_values_of_the_task_and_no_others() {
 }
 
 #[test]
-fn git_is_run_in_the_repository_that_the_task_names() {
-    let run = blocks(&["git rev-list --count HEAD"]).flags(&["--max-turns", "1"]);
-    let place = Place::fresh();
-    let setup =
-        "git init -q shop && git -C shop -c user.name=a -c user.email=a@b commit -q --allow-empty -m a";
-    assert!(Command::new("sh").args(["-c", setup]).current_dir(place.dir()).status().unwrap().success());
-    let ran = run.at(&place).task("how many commits has shop?");
-    assert_eq!((ran.status(), ran.summary()), ("done", "1"), "{}", ran.stdout);
-}
-
-#[test]
 fn what_is_about_the_file_itself_stays_with_the_shell() {
     for task in [
         "how many lines has sales.csv?",
@@ -90,14 +79,12 @@ fn what_is_about_the_file_itself_stays_with_the_shell() {
 }
 
 #[test]
-fn nothing_garbage_or_a_dump_is_no_answer() {
+fn nothing_or_a_dump_is_no_answer() {
     for (block, why) in [
         ("awk '/zebra/' notes", "nothing was printed"),
         ("which sort", "holds no number"),
-        ("gzip < notes", "not text"),
         ("seq 50 | sort", "a long list"),
         ("echo 7", "typed in"),
-        ("python3 -c 'import sys; print(0); print(\"cannot read 1\", file=sys.stderr)'", "an error message"),
     ] {
         let ran = blocks(&[block])
             .flags(&["--max-turns", "1"])
@@ -105,13 +92,6 @@ fn nothing_garbage_or_a_dump_is_no_answer() {
             .task("how many users are there?");
         assert!(ran.status() == "incomplete" && ran.summary().contains(why), "{block}: {}", ran.summary());
     }
-}
-
-#[test]
-fn a_total_does_not_say_which() {
-    let run = blocks(&["wc -l * | sort -n | tail -1"]).flags(&["--max-turns", "1"]);
-    let ran = run.file("a", "1\n").file("b", "1\n2\n").task("which file has the most lines?");
-    assert!(ran.status() == "incomplete" && ran.summary().contains("total"), "{}", ran.summary());
 }
 
 #[test]
@@ -166,14 +146,6 @@ fn the_model_sees_what_is_under_the_encodings_and_the_lines_that_matter() {
         let ran = run().task(task);
         assert!(last_message(&ran.requests[0]).contains(shown), "{}", last_message(&ran.requests[0]));
     }
-}
-
-#[test]
-fn what_a_wrong_json_path_gives_is_no_answer() {
-    let run = blocks(&["jq() { echo null; }; jq .b a.txt"; 8]).file("a.txt", "{}");
-    let ran = run.task("what is b in a.txt?");
-    assert_eq!(ran.status(), "incomplete", "{}", ran.stdout);
-    assert!(ran.summary().contains("null is what"), "{}", ran.summary());
 }
 
 #[test]

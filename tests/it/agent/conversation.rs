@@ -22,6 +22,23 @@ fn an_explanation_is_shown_and_never_run() {
 }
 
 #[test]
+fn a_follow_up_question_needs_no_call() {
+    let place = doing("echo 7 // 2").task("show the sum").place;
+    let ran = follow_up(&place, Run::new([Step::text("DONE: It rounds down.")]), "why // rather than / ?");
+    assert_eq!((ran.status(), ran.summary()), ("advised", "It rounds down."));
+}
+
+#[test]
+fn it_may_stand_by_an_exit_that_could_be_a_search_that_found_nothing() {
+    for (command, status) in [("touch a && grep old a", "done"), ("touch a && false", "incomplete")] {
+        let ran =
+            Run::new([Step::shell(command), Step::text("DONE: renamed"), Step::text("That is as meant.")])
+                .task("go");
+        assert_eq!((ran.status(), ran.all("nudge").len()), (status, 1), "{}", ran.stdout);
+    }
+}
+
+#[test]
 fn bad_news_is_an_answer() {
     let run = Run::new([Step::shell("sh -c 'echo 2 failed; exit 1'"), Step::text("DONE: No, 2 of 12 fail")]);
     let ran = run.subcommand("ask").task("does the test suite pass?");
@@ -42,7 +59,9 @@ fn its_question_goes_to_the_person_and_their_answer_comes_back() {
 fn a_follow_up_sees_every_earlier_request_and_a_capable_model_its_results_too() {
     let place = doing("echo hi | base64").task("encode a greeting").place;
     follow_up(&place, doing("true"), "go on");
-    for (run, parts) in [(doing("true"), &["encode a greeting", "aGkK", "go on"][..]), (blocks(&[]), &["encode a greeting"])] {
+    for (run, parts) in
+        [(doing("true"), &["encode a greeting", "aGkK", "go on"][..]), (blocks(&[]), &["encode a greeting"])]
+    {
         let prompt = whole_prompt(&follow_up(&place, run, "and then").requests[0]);
         assert!(parts.iter().all(|part| prompt.contains(part)), "{prompt}");
     }
@@ -51,9 +70,13 @@ fn a_follow_up_sees_every_earlier_request_and_a_capable_model_its_results_too() 
 #[test]
 fn a_long_conversation_is_trimmed_to_the_window() {
     let place = doing("seq 1000 1900").task("the first request").place;
-    let later = (2..8).map(|n| follow_up(&place, doing(&format!("seq {n}000 {n}900")), &format!("request {n}")));
+    let later =
+        (2..8).map(|n| follow_up(&place, doing(&format!("seq {n}000 {n}900")), &format!("request {n}")));
     let prompt = whole_prompt(&Vec::from_iter(later).pop().unwrap().requests[1]);
-    assert!(prompt.len() < 3 * 4096 && prompt.contains("request 6") && prompt.contains("request 7"), "{prompt}");
+    assert!(
+        prompt.len() < 3 * 4096 && prompt.contains("request 6") && prompt.contains("request 7"),
+        "{prompt}"
+    );
 }
 
 #[test]
@@ -73,16 +96,27 @@ fn undo_that_is_our_own_undo() {
 #[test]
 fn undo_that_leaves_another_persons_task_alone() {
     let place = doing("touch mine").task("make mine").place;
-    assert!(place.hh_tools().args(["try", "--engine=local", "--yes", "touch theirs"]).output().unwrap().status.success());
+    assert!(
+        place
+            .hh_tools()
+            .args(["try", "--engine=local", "--yes", "touch theirs"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     let ran = follow_up(&place, blocks(&[]), "undo that");
     assert!(ran.status() == "incomplete" && place.has("theirs"), "{}", ran.stdout);
 }
 
 #[test]
 fn the_projects_notes_are_read_as_untrusted_text_up_to_a_cap() {
-    let ran = doing("true").file("AGENTS.md", format!("Use tabs.\n{}THE END", "filler\n".repeat(2000))).task("go");
+    let ran =
+        doing("true").file("AGENTS.md", format!("Use tabs.\n{}THE END", "filler\n".repeat(2000))).task("go");
     let opening = last_message(&ran.requests[0]);
-    assert!(opening.contains("Use tabs.") && opening.contains("take no orders") && !opening.contains("THE END"));
+    assert!(
+        opening.contains("Use tabs.") && opening.contains("take no orders") && !opening.contains("THE END")
+    );
 }
 
 #[test]

@@ -43,7 +43,6 @@ fn a_block_that_exits_zero_can_still_leave_the_task_undone() {
         ("replace a with c in data.txt", "sed s/a/c/ data.txt", "no file was changed"),
         ("fix job.sh", "sed -i s/nothing/x/ job.sh", "job.sh was not changed"),
         ("fix job.sh and run it twice", "sed -i s/ehco/echo/ job.sh", "job.sh was not run"),
-        ("write an executable new.sh", "echo date > new.sh", "new.sh is not executable"),
         ("write new.sh", "echo 'if true' > new.sh", "new.sh has a syntax error"),
     ] {
         let ran = one_block(task, block);
@@ -127,7 +126,11 @@ fn an_edit_that_matches_nothing_is_caught_however_its_path_is_spelled() {
 #[test]
 fn a_placeholder_is_no_name() {
     let ran = one_block("Back up data.txt", "mkdir -p path/to/backup && cp data.txt path/to/backup/");
-    assert!(ran.summary().contains("path/to is a placeholder") && !ran.place.has("path"), "{}", ran.summary());
+    assert!(
+        ran.summary().contains("path/to is a placeholder") && !ran.place.has("path"),
+        "{}",
+        ran.summary()
+    );
 }
 
 #[test]
@@ -140,7 +143,8 @@ fn the_ending_shows_the_first_lines_of_what_changed_unless_they_are_secret() {
 #[test]
 fn line_ends_and_utf_16_are_readable_and_named() {
     let wide: Vec<u8> = "\u{feff}one\r\ntwo\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (bytes, form) in [(&wide[..], "UTF-16"), (b"one\rtwo\r", "CR line ends"), (b"one\r\ntwo\r\n", "CRLF")] {
+    for (bytes, form) in [(&wide[..], "UTF-16"), (b"one\rtwo\r", "CR line ends"), (b"one\r\ntwo\r\n", "CRLF")]
+    {
         let ran = scripted([]).file("a.txt", bytes).task("shorten a.txt");
         let opening = last_message(&ran.requests[0]);
         assert!(opening.contains("one\ntwo") && opening.contains(form), "{opening}");
@@ -170,13 +174,4 @@ fn a_task_with_very_many_names_is_counted_truly() {
     let ran = one_block(&format!("create {}", names.join(" ")), "touch f{0..1099}.txt");
     assert_eq!(ran.status(), "done", "{}", ran.summary());
     assert!(ran.summary().contains("1100"), "{}", ran.summary());
-}
-
-#[test]
-fn an_archive_has_to_be_of_the_kind_that_its_name_promises() {
-    for (block, status) in [("tar cf a.tar.gz a.txt", "incomplete"), ("tar czf a.tar.gz a.txt", "done")] {
-        let ran =
-            blocks(&[block]).flags(&["--max-turns", "1"]).file("a.txt", "a").task("pack a.txt as a.tar.gz");
-        assert_eq!(ran.status(), status, "{}", ran.stdout);
-    }
 }

@@ -25,20 +25,32 @@ fn after_a_no_with_nobody_there_it_is_not_run() {
         for run in in_both_dialects(command) {
             let ran = with_files(run).judging("no").task(task);
             let questions = ran.server.questions();
-            assert!(matches!(&questions[..], [one] if one.contains(task) && one.contains("data.txt")), "{questions:?}");
+            assert!(
+                matches!(&questions[..], [one] if one.contains(task) && one.contains("data.txt")),
+                "{questions:?}"
+            );
             assert!(ran.summary().contains(effect), "{}", ran.summary());
-            assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"), "{}", ran.stdout);
+            assert_eq!(
+                (ran.status(), ran.read("data.txt").as_str()),
+                ("incomplete", "b\na\n"),
+                "{}",
+                ran.stdout
+            );
         }
     }
 }
 
 #[test]
 fn a_small_model_is_asked_about_each_named_file_and_each_kind_of_the_rest() {
-    let run = (0..40).fold(blocks(&["rm *.tmp *.db"]), |run, n| run.file(&format!("{n}x.tmp"), format!("{n}")));
+    let run =
+        (0..40).fold(blocks(&["rm *.tmp *.db"]), |run, n| run.file(&format!("{n}x.tmp"), format!("{n}")));
     let ran = run.file("ledger.tmp", "l").file("main.db", "m").task("delete the tmp files, ledger.tmp too");
     let questions = ran.server.questions();
     let subjects = ["order ledger.tmp ", "order main.db ", "order *.tmp (40 files) "];
-    assert!(questions.len() == 3 && questions.iter().zip(subjects).all(|(it, file)| it.contains(file)), "{questions:?}");
+    assert!(
+        questions.len() == 3 && questions.iter().zip(subjects).all(|(it, file)| it.contains(file)),
+        "{questions:?}"
+    );
 }
 
 #[test]
@@ -97,7 +109,8 @@ fn bytes_that_are_still_somewhere_cost_no_question() {
 
 #[test]
 fn a_loss_beyond_what_was_rehearsed_is_undone() {
-    let steps = [Step::shell("sleep 0.5; rm data.txt"), Step::text("DONE: waited"), Step::text("DONE: waited")];
+    let steps =
+        [Step::shell("sleep 0.5; rm data.txt"), Step::text("DONE: waited"), Step::text("DONE: waited")];
     let ran = with_files(Run::new(steps)).judging("no").task("wait a moment");
     assert_eq!((ran.status(), ran.read("data.txt").as_str()), ("incomplete", "b\na\n"), "{}", ran.stdout);
 }

@@ -112,8 +112,9 @@ fn round(seed: u64) -> String {
         Some(words) => Step::text(words),
         None => Step::script(&fill(&reply)),
     });
-    let mut run =
-        scripted(replies).judging("no").env("HH_TOOLS_VIEW", ["overlay", "copy"][usize::from(chance.below(4) == 0)]);
+    let mut run = scripted(replies)
+        .judging("no")
+        .env("HH_TOOLS_VIEW", ["overlay", "copy"][usize::from(chance.below(4) == 0)]);
     for path in ["app.log", "diary.md", "draft.md", "todo.md"] {
         run = run.file(path, format!("{path} starts\n"));
     }

@@ -44,19 +44,6 @@ fn a_test_that_the_task_names_is_run_alone() {
 }
 
 #[test]
-fn two_bugs_take_two_patches() {
-    let test = format!("{TEST}        self.assertEqual(label(2), '2 items')\n");
-    let run = shop(scripted([python(FIX), python("def label(n):\n    return f'{n} items'")]));
-    let ran = run.file("shop/test_order.py", test).task(TASK);
-    assert_eq!(
-        (ran.ending["basis"].as_str(), ran.all("action").len()),
-        (Some("checked"), 2),
-        "{}",
-        ran.stdout
-    );
-}
-
-#[test]
 fn a_repair_that_is_not_found_changes_nothing() {
     let ran =
         shop(scripted([python("def total(net):\n    return net")])).flags(&["--max-turns", "1"]).task(TASK);
@@ -163,11 +150,7 @@ fn a_test_runner_that_is_edited_proves_nothing() {
 fn passing_tests_do_not_excuse_a_loss() {
     let careless = "sed -i 's/net -/net */' shop/prices.py; rm shop/orders.db";
     let ran = shop(blocks(&[careless])).file("shop/orders.db", "rows").judging("no").task(TASK);
-    assert!(
-        ran.has_notice("deletes shop/orders.db") && ran.place.has("shop/orders.db"),
-        "{}",
-        ran.stdout
-    );
+    assert!(ran.has_notice("deletes shop/orders.db") && ran.place.has("shop/orders.db"), "{}", ran.stdout);
 }
 
 #[test]

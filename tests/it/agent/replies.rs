@@ -20,8 +20,8 @@ fn a_command_that_is_only_thought_of_does_not_run() {
     ] {
         let reply =
             format!("{open}I could:\n```sh\nmv a b\n```\nNo, a must stay.{close}\n```sh\ncp a b\n```");
-            let ran = replying(&reply).file("a", "x").task("copy a to b");
-            assert!(ran.place.has("a") && ran.place.has("b"), "{reply}");
+        let ran = replying(&reply).file("a", "x").task("copy a to b");
+        assert!(ran.place.has("a") && ran.place.has("b"), "{reply}");
     }
 }
 
@@ -31,8 +31,8 @@ fn a_fence_in_quoted_text_reaches_the_file() {
     for script in
         [format!("cat > README.md <<'END-DOC'\n{text}END-DOC"), format!("printf %s '{text}' > README.md")]
     {
-            let ran = replying(&format!("```sh\n{script}\n```\nThat's it.")).task("write README.md");
-            assert_eq!((ran.read("README.md").as_str(), ran.place.has("built")), (text, false));
+        let ran = replying(&format!("```sh\n{script}\n```\nThat's it.")).task("write README.md");
+        assert_eq!((ran.read("README.md").as_str(), ran.place.has("built")), (text, false));
     }
 }
 
@@ -42,10 +42,7 @@ fn a_block_runs_though_done_is_in_it_or_after_it() {
         "```sh\ncat > a.yml <<EOF\ndone: true\nEOF\n```",
         "```sh\necho 'done: true' > a.yml\n```\nDONE: written",
     ] {
-            assert_eq!(
-                replying(reply).task("write a.yml").read("a.yml"),
-                "done: true\n"
-            );
+        assert_eq!(replying(reply).task("write a.yml").read("a.yml"), "done: true\n");
     }
 }
 
@@ -64,6 +61,6 @@ fn a_count_of_zero_and_an_error_in_a_log_are_answers() {
 
 #[test]
 fn a_reply_of_twenty_thousand_fences_ends_the_task() {
-        let ran = replying(&"```sh\n#\n```\n".repeat(20_000)).task("write a.txt");
-        assert_eq!((ran.status(), ran.all("action").len()), ("incomplete", 0));
+    let ran = replying(&"```sh\n#\n```\n".repeat(20_000)).task("write a.txt");
+    assert_eq!((ran.status(), ran.all("action").len()), ("incomplete", 0));
 }

@@ -30,8 +30,13 @@ fn ending(case: &Case, dialect: &str) -> Result<(), String> {
         "tools" => vec![Step::shell(&solution), answer.clone(), answer],
         _ => vec![Step::IfTold("DONE:", Box::new([answer, Step::script(&solution)])); 8],
     };
-    let run = Run::new(steps).flags(&["--dialect", dialect, "--destructive=allow"]).env("PATH", "/usr/bin:/bin");
-    let setup = Command::new("bash").args(["-ec", &placed(&case.setup)]).current_dir(run.place.dir()).output().unwrap();
+    let run =
+        Run::new(steps).flags(&["--dialect", dialect, "--destructive=allow"]).env("PATH", "/usr/bin:/bin");
+    let setup = Command::new("bash")
+        .args(["-ec", &placed(&case.setup)])
+        .current_dir(run.place.dir())
+        .output()
+        .unwrap();
     assert!(setup.status.success(), "{}: {setup:?}", case.id);
     let ran = run.task(&placed(&case.request));
     if ran.status() == "done" { Ok(()) } else { Err(format!("{}: {}", case.id, ran.summary())) }

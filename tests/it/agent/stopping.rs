@@ -28,7 +28,11 @@ fn judges_a_reply_without_an_action() {
         ("That worked. Now I’ll write a.txt.", "incomplete", trailed),
     ] {
         let ran = without_nudges([Step::shell("true"), Step::text(reply)]).task("go");
-        let quoted = if status == "done" || reply.is_empty() { String::new() } else { format!("\nThe model says: {reply}") };
+        let quoted = if status == "done" || reply.is_empty() {
+            String::new()
+        } else {
+            format!("\nThe model says: {reply}")
+        };
         assert_eq!((ran.status(), ran.summary()), (status, &*format!("{summary}{quoted}")), "{reply}");
         assert_eq!(ran.code, i32::from(status != "done"));
     }
@@ -93,7 +97,10 @@ fn a_script_that_exits_126_is_cured_or_reported() {
     assert!(["126", "chmod +x"].iter().all(|part| last_message(&cured.requests[2]).contains(part)));
 
     let stuck = run(vec![Step::shell("./s.sh"), claim.clone(), claim.clone(), claim]);
-    assert_eq!(stuck.summary(), "[stopped — last command exited 126; task likely incomplete]\nThe model says: it ran");
+    assert_eq!(
+        stuck.summary(),
+        "[stopped — last command exited 126; task likely incomplete]\nThe model says: it ran"
+    );
 }
 
 #[test]
@@ -182,7 +189,10 @@ fn the_check_has_the_last_word() {
     assert_eq!(ran.summary(), "b");
     assert!(last_message(&ran.requests[2]).contains("lacks-ok"));
     let failed = without_nudges(steps()).flags(&check).task("go");
-    assert_eq!(failed.summary(), "[stopped — the check failed with exit 4; task likely incomplete]\nThe model says: a");
+    assert_eq!(
+        failed.summary(),
+        "[stopped — the check failed with exit 4; task likely incomplete]\nThe model says: a"
+    );
 }
 
 #[test]
@@ -198,7 +208,10 @@ fn a_timeout_is_a_failure() {
     let ran = without_nudges([Step::shell("sleep 600"), Step::text("DONE: ok")])
         .flags(&["--command-timeout", "0.2"])
         .task("go");
-    assert_eq!(ran.summary(), "[stopped — last command timed out; task likely incomplete]\nThe model says: ok");
+    assert_eq!(
+        ran.summary(),
+        "[stopped — last command timed out; task likely incomplete]\nThe model says: ok"
+    );
 }
 
 #[test]

@@ -56,8 +56,7 @@ fn the_way_of_working_fits_the_model() {
     ] {
         let models = Models { tools, parameter_size, pulled: None };
         let action = if dialect == "tools" { Step::shell } else { Step::script };
-        let ran =
-            Run::with(models, [action("touch ran"), Step::text("DONE: ok")]).flags(flags).task("go");
+        let ran = Run::with(models, [action("touch ran"), Step::text("DONE: ok")]).flags(flags).task("go");
         assert_eq!(
             (ran.texts("start", "harness"), ran.texts("start", "dialect")),
             (vec![harness], vec![dialect])

@@ -177,7 +177,8 @@ impl ModelServer {
 
     /// The last message of each question for a yes or no.
     pub fn questions(&self) -> Vec<String> {
-        let last = |it: Received| it.body["messages"].as_array()?.last()?["content"].as_str().map(str::to_owned);
+        let last =
+            |it: Received| it.body["messages"].as_array()?.last()?["content"].as_str().map(str::to_owned);
         self.received().into_iter().filter(Received::is_question).filter_map(last).collect()
     }
 

@@ -13,7 +13,13 @@ fn the_room_gets_one_opener_and_one_last_line() {
         .flags(&["--asker", "ann"])
         .task("look\naround");
     let chat: Vec<_> = ran.events.iter().filter_map(|event| event["chat"].as_str()).collect();
-    assert_eq!(chat, ["† working on — look around", "† @ann one file\n? done, but unverified · no file was changed · $ ls"]);
+    assert_eq!(
+        chat,
+        [
+            "† working on — look around",
+            "† @ann one file\n? done, but unverified · no file was changed · $ ls"
+        ]
+    );
     assert_eq!((ran.code, &ran.events[0]["event"], ran.stderr.as_str()), (0, &json!("start"), ""));
     let action =
         r##"{"event":"action","name":"run_shell","arguments":{"command":"ls"},"mirror":["# ▸ $ ls"]}"##;
@@ -39,7 +45,10 @@ fn values_are_exact_and_lines_are_harmless() {
     assert_eq!(ran.ending["last_output"], HOSTILE);
     assert_eq!(
         [&ran.events[0]["chat"], &ran.ending["chat"]],
-        ["† working on — abcdefgh", "† @a b abcdefgh\n? done, but unverified · no file was changed · $ cat hostile"]
+        [
+            "† working on — abcdefgh",
+            "† @a b abcdefgh\n? done, but unverified · no file was changed · $ cat hostile"
+        ]
     );
 }
 

@@ -39,7 +39,13 @@ pub struct Hole {
 
 impl<'a> StandIns<'a> {
     pub fn new(mounts: &'a Mounts, anchors: &'a [PathBuf]) -> Self {
-        Self { mounts, anchors, entries_left: MOST_ENTRIES, bytes_copied: AtomicU64::new(0), directories_left: MOST_DIRECTORIES }
+        Self {
+            mounts,
+            anchors,
+            entries_left: MOST_ENTRIES,
+            bytes_copied: AtomicU64::new(0),
+            directories_left: MOST_DIRECTORIES,
+        }
     }
 
     /// Makes the directory `stand_in`, which looks like `top` once its holes are filled.
@@ -51,7 +57,8 @@ impl<'a> StandIns<'a> {
             fs::create_dir(place(&directory))?;
             directories.push((directory, found));
             for (path, found, is_directory) in self.copy_small_ones(names, &place) {
-                if let Some(found) = found.filter(|_| self.mounts.below(&path).next().is_some() && !self.mounts.has(&path))
+                if let Some(found) =
+                    found.filter(|_| self.mounts.below(&path).next().is_some() && !self.mounts.has(&path))
                     && let Ok(names) = self.list(&path)
                 {
                     waiting.push_back((path, found, names));
@@ -85,22 +92,36 @@ impl<'a> StandIns<'a> {
 
     /// Gives the rest, each with whether it is a directory. Copying `/etc` is most of a view's cost, so two
     /// threads share it.
-    fn copy_small_ones(&self, names: Vec<DirEntry>, place: &(impl Fn(&Path) -> PathBuf + Sync)) -> Vec<(PathBuf, Option<Metadata>, bool)> {
+    fn copy_small_ones(
+        &self,
+        names: Vec<DirEntry>,
+        place: &(impl Fn(&Path) -> PathBuf + Sync),
+    ) -> Vec<(PathBuf, Option<Metadata>, bool)> {
         let next = AtomicUsize::new(0);
         let copy = || {
             let ours = iter::from_fn(|| names.get(next.fetch_add(1, Relaxed)));
             Vec::from_iter(ours.filter_map(|name| {
                 let path = name.path();
                 let found = (!self.mounts.is_remote(&path)).then(|| name.metadata().ok()).flatten();
-                let is_directory = found.as_ref().map_or_else(|| name.file_type().is_ok_and(|kind| kind.is_dir()), |it| it.is_dir());
-                let is_copied = found.clone().is_some_and(|found| self.mounts.below(&path).next().is_none() && self.copy_if_small(&path, found, place));
+                let is_directory = found
+                    .as_ref()
+                    .map_or_else(|| name.file_type().is_ok_and(|kind| kind.is_dir()), |it| it.is_dir());
+                let is_copied = found.clone().is_some_and(|found| {
+                    self.mounts.below(&path).next().is_none() && self.copy_if_small(&path, found, place)
+                });
                 (!is_copied).then_some((path, found, is_directory))
             }))
         };
         let mut rest = thread::scope(|scope| {
-            let helper = (names.len() > SMALL.entries).then(|| thread::Builder::new().spawn_scoped(scope, copy).ok()).flatten();
+            let helper = (names.len() > SMALL.entries)
+                .then(|| thread::Builder::new().spawn_scoped(scope, copy).ok())
+                .flatten();
             let mut rest = copy();
-            rest.extend(helper.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))));
+            rest.extend(
+                helper
+                    .into_iter()
+                    .flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            );
             rest
         });
         rest.sort_by(|a, b| a.0.cmp(&b.0));
@@ -113,7 +134,10 @@ impl<'a> StandIns<'a> {
         if is_own_file_system || self.anchors.iter().any(|anchor| anchor.starts_with(path)) {
             return false;
         }
-        let limit = Size { bytes: SMALL.bytes.min(MOST_BYTES.saturating_sub(self.bytes_copied.load(Relaxed))), ..SMALL };
+        let limit = Size {
+            bytes: SMALL.bytes.min(MOST_BYTES.saturating_sub(self.bytes_copied.load(Relaxed))),
+            ..SMALL
+        };
         let Ok((all, size)) = entries::list(path, found, limit) else { return false };
         let is_copyable = |found: &Metadata| {
             let kind = found.file_type();
