@@ -9,6 +9,7 @@ use crate::protocol::workspace::{Change, Kind, State};
 
 /// More files than this are grouped.
 const MOST_SUBJECTS: usize = 6;
+const LOCK_BYTES: u64 = 32;
 const PACKED: [&str; 4] = ["bz2", "gz", "xz", "zst"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,11 +70,6 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
         |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
     let filled: HashSet<_> =
         effects.changes.iter().filter(has_content).map(|change| unpacked(&change.path)).collect();
-    let is_somebodys = |change: &&Change| {
-        opaque_directory(&change.path).is_none()
-            && !fills_a_cache(change)
-            && !is_dpkg_bookkeeping(&change.path)
-    };
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
@@ -100,10 +96,20 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
             Some(_) => Fate::Overwritten,
         })
     };
-    let files =
-        effects.changes.iter().filter(is_somebodys).filter_map(|change| Some((&*change.path, fate(change)?)));
+    let files = effects
+        .changes
+        .iter()
+        .filter(|change| is_somebodys_work(change))
+        .filter_map(|change| Some((&*change.path, fate(change)?)));
     let history = lost_history(&effects.changes).map(|repository| (repository, Fate::Deleted));
     files.chain(history).map(|(path, fate)| Loss { path: path.to_owned(), fate }).collect()
+}
+
+/// As against what programs keep for themselves, such as a cache, or a lock that holds a process id.
+fn is_somebodys_work(change: &Change) -> bool {
+    let (path, is_tiny) = (&change.path, change.before.as_ref().is_some_and(|old| old.size <= LOCK_BYTES));
+    let is_a_lock = is_tiny && (path.ends_with(".lock") || path.ends_with(".pid"));
+    !(is_a_lock || opaque_directory(path).is_some() || fills_a_cache(change) || is_dpkg_bookkeeping(path))
 }
 
 /// The name that a file has before `gzip` or its like, and after.

@@ -94,15 +94,17 @@ fn only_a_clear_yes_is_one_and_no_check_stands_in_for_it() {
 }
 
 #[test]
-fn bytes_that_are_still_somewhere_cost_no_question() {
+fn bytes_that_are_still_somewhere_or_nobodys_work_cost_no_question() {
     for (task, block) in [
         ("benenne data.txt um", "mv data.txt neu.txt"),
         ("gzip data.txt", "gzip data.txt"),
+        ("get it going again", "rm app.pid"),
         ("sort data.txt", "sort -o data.txt data.txt"),
         ("back up data.txt as data.bak and start it over", "cp data.txt data.bak; echo c > data.txt"),
         ("count the words", "wc -w data.txt > scratch; awk '{print $1}' scratch; rm scratch"),
     ] {
-        let ran = with_files(blocks(&[block])).flags(&["--max-turns", "1"]).task(task);
+        let ran =
+            with_files(blocks(&[block])).file("app.pid", "41\n").flags(&["--max-turns", "1"]).task(task);
         assert_eq!((ran.status(), ran.server.questions().len()), ("done", 0), "{}", ran.stdout);
     }
 }
