@@ -97,6 +97,7 @@ pub fn mended(work: &mut Work, action: &Action, beneath: &[Rc<Step>]) -> Result<
     let (situation, attempt) = (work.situation, [beneath, std::slice::from_ref(&step)].concat());
     let lack = || judge::shortfall(&attempt, &work.net_record(&attempt), situation);
     let block = (in_background(&step, situation))
+        .or_else(|| in_repository(&step, situation))
         .or_else(|| with_directory(&step, situation))
         .or_else(|| with_the_run(&step, situation, lack()?));
     block.map_or(Ok(step), |block| work.rehearse(&Action::block(&block), beneath))
@@ -135,4 +136,16 @@ fn with_the_run(step: &Step, situation: &Situation, lack: Flaw) -> Option<String
     let block = format!("{}\n{}", step.action.describe().trim_end(), way_to_run(&path)?);
     (regex!(words::RUN_IT).is_match(&situation.goal.text) && script.directory_changes().is_empty())
         .then_some(block)
+}
+
+/// Git was run beside the repository that the task is about. Paths into it lose its name.
+fn in_repository(step: &Step, situation: &Situation) -> Option<String> {
+    let repository = situation.repository().filter(|path| *path != ".")?;
+    let script = step.action.script().filter(|_| step.reach == Reach::Inside && step.failure.is_some())?;
+    let is_beside = step.text.contains("not a git repository") && script.directory_changes().is_empty();
+    // A product's path, or another of the task's files, would then mean something else.
+    let is_all_inside = situation.products.is_empty()
+        && situation.inputs.iter().all(|input| input.entry.path.starts_with(repository));
+    let block = step.action.describe().replace(&format!(" {repository}/"), " ./");
+    (is_beside && is_all_inside).then(|| format!("cd {}\n{block}", quoted(repository)))
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::{blocks, last_message, scripted};
 use crate::support::model_server::Step;
-use crate::support::run::Run;
+use crate::support::run::{Place, Run};
 
 const SALES: &str = "Region,Note,Unit Price\nnorth,\"a, b\",10\nsouth,north,20\nnorth,,5\n";
 
@@ -64,6 +64,17 @@ fn a_query_has_to_use_the_values_of_the_task_and_no_others() {
             .task("what is the total unit price in the south in sales.csv?");
         assert!(ran.status() == "incomplete" && ran.summary().contains(why), "{query}: {}", ran.summary());
     }
+}
+
+#[test]
+fn git_is_run_in_the_repository_that_the_task_names() {
+    let run = blocks(&["git rev-list --count HEAD"]).flags(&["--max-turns", "1"]);
+    let place = Place::fresh();
+    let setup =
+        "git init -q shop && git -C shop -c user.name=a -c user.email=a@b commit -q --allow-empty -m a";
+    assert!(Command::new("sh").args(["-c", setup]).current_dir(place.dir()).status().unwrap().success());
+    let ran = run.at(&place).task("how many commits has shop?");
+    assert_eq!((ran.status(), ran.summary()), ("done", "1"), "{}", ran.stdout);
 }
 
 #[test]
