@@ -225,7 +225,7 @@ impl Tries<'_, '_> {
         // A small model makes figures up.
         let is_doubted = situation.goal.is_inquiry();
         let claim = claim.filter(|claim| {
-            !claim.is_empty() && !(is_doubted && judge::is_unfounded(claim, &steps, situation))
+            !(claim.is_empty() || (is_doubted && judge::is_unfounded(claim, &steps, situation)))
         });
         let has_answered = steps.last().is_some_and(|last| last.has_printed() && !last.action.only_shows());
         if claim.is_none() && is_doubted && !has_answered && !self.work.is_one_shot() {

@@ -12,6 +12,8 @@ use crate::protocol::text::cut_middle;
 use crate::protocol::workspace::Restored;
 
 pub const COMMAND: &str = "hh-tools undo";
+const NOT_OURS: &str = "the last change here is not of this conversation, or is undone already; `hh-tools history` \
+lists the tasks";
 
 /// None unless the request is to take the last task back, and nothing else.
 pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
@@ -32,8 +34,10 @@ pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
     // Somebody else's task may be the newest in this directory.
     let ours = Vec::from_iter(task.earlier.iter().map(|recap| recap.task.as_str()));
     Ok(Some(match work.world.undo(&ours)? {
-        None => Outcome::stopped(Stall::Absent("the last change here is not of this conversation, or is undone already; `hh-tools history` lists the tasks".into())),
-        Some(undone) if undone.skipped.is_empty() => Outcome::Done { summary: in_words(&undone), basis: Basis::Unverified },
+        None => Outcome::stopped(Stall::Absent(NOT_OURS.into())),
+        Some(undone) if undone.skipped.is_empty() => {
+            Outcome::Done { summary: in_words(&undone), basis: Basis::Unverified }
+        }
         Some(undone) => Outcome::Stopped(Stall::PartlyUndone, in_words(&undone)),
     }))
 }

@@ -5,10 +5,10 @@
 
 use std::rc::Rc;
 
+use super::interface::Strategy;
 use super::repair::Repair;
 use super::setting::Setting;
 use super::shell::Shell;
-use super::strategy::Strategy;
 use super::table::Table;
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;

@@ -1,6 +1,6 @@
 //! A failing Python test or script is mended by asking for the one function that is at fault.
 
-use super::strategy::Strategy;
+use super::interface::Strategy;
 use crate::agent::prompt::Conversation;
 use crate::agent::request::{Definition, Failing, Situation, definitions};
 use crate::agent::settings::Task;

@@ -1,6 +1,6 @@
 //! One value of a long file is changed by asking for its line alone.
 
-use super::strategy::Strategy;
+use super::interface::Strategy;
 use crate::agent::halt::Halt;
 use crate::agent::prompt::{Conversation, facts};
 use crate::agent::request::{Goal, SEARCHED_BYTES, Situation};

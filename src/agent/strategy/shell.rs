@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::strategy::Strategy;
+use super::interface::Strategy;
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;
 use crate::agent::judge;

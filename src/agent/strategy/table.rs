@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::strategy::Strategy;
+use super::interface::Strategy;
 use crate::agent::halt::Halt;
 use crate::agent::judge;
 use crate::agent::prompt::wording::QUOTED_BYTES;

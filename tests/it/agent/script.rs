@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{blocks, last_message, messages, scripted, whole_prompt};
+use super::{last_message, messages, scripted, whole_prompt};
 use crate::support::model_server::{Models, Step};
 use crate::support::run::{Ran, Run};
 
