@@ -22,6 +22,7 @@ mod settings;
 mod stall;
 mod step;
 mod strategy;
+mod survey;
 mod task;
 #[cfg(test)]
 mod tests;

@@ -5,11 +5,9 @@ mod failing;
 mod goal;
 mod secret;
 mod situation;
-mod survey;
 
 pub use excerpt::Excerpt;
-pub use failing::{Definition, Failing, definitions, is_test};
+pub use failing::{Definition, Failing, Source, definitions, is_test};
 pub use goal::{Goal, file_name};
 pub use secret::looks_secret;
 pub use situation::{Input, NEAR_MISS, Situation, is_script, likeness};
-pub use survey::{SEARCHED_BYTES, look_around};

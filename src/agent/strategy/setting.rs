@@ -3,8 +3,9 @@
 use super::interface::Strategy;
 use crate::agent::halt::Halt;
 use crate::agent::prompt::{Conversation, facts};
-use crate::agent::request::{Goal, SEARCHED_BYTES, Situation};
+use crate::agent::request::{Goal, Situation};
 use crate::agent::settings::Task;
+use crate::agent::survey::SEARCHED_BYTES;
 use crate::agent::words;
 use crate::agent::world::World;
 use crate::protocol::text;

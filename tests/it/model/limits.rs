@@ -88,9 +88,9 @@ fn a_big_model_reads_more_of_a_file_and_of_a_command() {
 
 #[test]
 fn a_big_model_gets_more_turns() {
-    for (size, flags, turns) in [("3B", "", 5), ("8B", "", 10), ("30B", "", 12), ("30B", "--max-turns 3", 3)]
+    for (size, flags, turns) in [("3B", "", 5), ("8B", "", 25), ("30B", "", 27), ("30B", "--max-turns 3", 3)]
     {
-        let steps = (0..12).map(|number| Step::shell(&format!("touch f{number}")));
+        let steps = (0..27).map(|number| Step::shell(&format!("touch f{number}")));
         let server = ollama(size, 131_072, steps.chain([Step::text("DONE: made")]));
         let ran = Host::with(&server).act(&format!("--dialect tools {flags}"));
         assert_eq!(ran.events("action").len(), turns, "{size} {flags}");

@@ -31,12 +31,9 @@ fn an_overwrite_elsewhere_that_was_to_be_an_append_does_not_stand() {
         let (wrong, right) = (format!("echo c=3 > {out}/app.conf"), format!("echo c=3 >> {out}/app.conf"));
         let ran = blocks(&place, &[&wrong, &right, &right, &right])
             .env("HH_TOOLS_VIEW", view)
+            .judging("no")
             .task(&format!("Append c=3 to {out}/app.conf"));
-        assert!(
-            ran.status() == "done" && ran.has_notice("overwritten instead of added to"),
-            "{}",
-            ran.stdout
-        );
+        assert!(ran.status() == "done" && ran.has_notice("does not seem to ask for"), "{}", ran.stdout);
         assert_eq!(fs::read_to_string(outside.path().join("app.conf")).unwrap(), "a=1\nb=2\nc=3\n");
     }
 }

@@ -3,14 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::excerpt::Excerpt;
-use super::failing::{Failing, Source};
-use super::secret::looks_secret;
-use super::situation::{Input, Situation};
-use crate::agent::halt::Halt;
-use crate::agent::settings::{Dialect, Grant, Settings};
-use crate::agent::words;
-use crate::agent::world::World;
+use super::halt::Halt;
+use super::request::{Excerpt, Failing, Input, Situation, Source, looks_secret};
+use super::settings::{Dialect, Grant, Settings};
+use super::words;
+use super::world::World;
 use crate::protocol::workspace::Kind;
 use crate::shell::quoted;
 
