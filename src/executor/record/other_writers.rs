@@ -49,6 +49,8 @@ pub struct OtherWriters {
     exited: Option<i32>,
     /// Between the two events of a rename: the old name, and the descriptors that may be open on it.
     moving: Option<(PathBuf, u16)>,
+    /// The old name, by the new one, of each rename whose events are still to come.
+    renamed_from: HashMap<RawPath, RawPath>,
     /// The paths that have been disturbed since that was last asked.
     news: Vec<RawPath>,
     findings: Findings,
@@ -126,6 +128,11 @@ impl OtherWriters {
             Intent::Truncate | Intent::SetTimes => expected.modifications |= expected.closes == 0,
             Intent::Adjust => {}
         }
+    }
+
+    /// A file has its new name before the kernel reports the rename, so a write may be reported under that first.
+    pub fn expect_rename(&mut self, from: &Path, to: &Path) {
+        self.renamed_from.insert(RawPath::new(to), RawPath::new(from));
     }
 
     /// For a file below a directory that is renamed.
@@ -224,7 +231,15 @@ impl OtherWriters {
         let arrived = event.contains(ReadFlags::MOVED_TO).then(|| self.moving.take()).flatten();
         let Some((key, expected)) = self.expected.get_key_value(bytes_of(&path)) else { return };
         let (key, had_closes) = (key.clone(), expected.closes);
-        if self.expected.get_mut(&key).is_some_and(|expected| !expected.explains(event)) {
+        let is_early_write =
+            event.intersects(ReadFlags::MODIFY | ReadFlags::CLOSE_WRITE) && expected.renames_and_removals > 0;
+        let former = if arrived.is_some() {
+            self.renamed_from.remove(&key)
+        } else {
+            self.renamed_from.get(&key).cloned()
+        };
+        let mut explains = |path: &RawPath| self.expected.get_mut(path).is_some_and(|it| it.explains(event));
+        if !explains(&key) && !former.is_some_and(|former| is_early_write && explains(&former)) {
             self.news.push(key.clone());
         }
         match arrived {

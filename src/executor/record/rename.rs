@@ -46,6 +46,7 @@ pub fn before_rename(
         if !tracker.before(to, arrival, supervisor) || !tracker.before(from, Intent::MoveAway, supervisor) {
             return false;
         }
+        tracker.others.expect_rename(from, to);
     }
     // All that is there comes first, so that whatever else gets a name is known to be new.
     let directories = moves
