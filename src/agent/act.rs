@@ -98,8 +98,7 @@ impl Work<'_> {
         if let Some(danger) = self.pending.iter().find_map(|step| step.danger) {
             self.notice(format!("this looks destructive: {danger}"));
         }
-        let diff = self.pending.iter().rev().find_map(|step| step.effects.diff.clone()).unwrap_or_default();
-        let answer = self.world.confirm(commands(&self.pending), "review", Some(diff))?;
+        let answer = self.world.confirm(commands(&self.pending), "review", Some(self.pending_diff()))?;
         self.was_refused |= answer.is_err();
         Ok(answer.err().map(Stall::Declined))
     }

@@ -213,10 +213,9 @@ impl Tries<'_, '_> {
             (Some(stall), _) => return Ok(Turn::Stalls(stall)),
             (None, _) => {}
         }
-        let attempt = self.work.pending.clone();
         let shortfall =
-            judge::shortfall(&steps, &self.work.net_record(&attempt), situation).map(Stall::Flawed);
-        let check = if attempt.is_empty() { None } else { self.work.check(Some(&attempt))? };
+            judge::shortfall(&steps, &self.work.net_record(&self.work.pending), situation).map(Stall::Flawed);
+        let check = self.work.check_pending()?;
         if let Some(stall) =
             check.map_or(shortfall.filter(|_| self.work.check_command().is_none()), Result::err)
         {

@@ -136,11 +136,16 @@ impl Work<'_> {
         }))
     }
 
+    /// The check on the attempt in hand, if there is one.
+    pub fn check_pending(&mut self) -> Result<Option<Result<(), Stall>>, Halt> {
+        let attempt = self.pending.clone();
+        if attempt.is_empty() { Ok(None) } else { self.check(Some(&attempt)) }
+    }
+
     /// With no attempt in hand there is nothing to hold back, and the real check decides.
     fn passes_in_private(&mut self) -> Result<bool, Halt> {
-        let attempt = self.pending.clone();
         let can_tell = self.check_command().is_some() && self.is_check_conclusive();
-        Ok(can_tell && (attempt.is_empty() || self.check(Some(&attempt))? == Some(Ok(()))))
+        Ok(can_tell && (self.pending.is_empty() || self.check_pending()? == Some(Ok(()))))
     }
 
     /// Tests prove nothing by passing once they, or what runs them, have been changed.

@@ -180,9 +180,7 @@ fn take_claim(work: &mut Work, talk: &Talk, claim: String) -> Result<Turn, Halt>
 
 /// What still waits in the view has to pass the check there first.
 fn conclude(work: &mut Work, claim: String) -> Result<Turn, Halt> {
-    let attempt = work.pending.clone();
-    let check = if attempt.is_empty() { None } else { work.check(Some(&attempt))? };
-    match check {
+    match work.check_pending()? {
         Some(Err(stall)) => Ok(Turn::Stalls(stall)),
         _ => work.conclude(Some(claim), Opinion::Unconfirmed),
     }

@@ -253,8 +253,7 @@ fn enter_work(work: &mut Work, ending: &mut Ending) {
     if work.settings.grant == Grant::DryRun {
         ending.commands =
             work.pending.iter().filter(|step| step.ran()).map(|step| step.action.describe()).collect();
-        ending.diff =
-            Some(work.pending.iter().rev().find_map(|step| step.effects.diff.clone()).unwrap_or_default());
+        ending.diff = Some(work.pending_diff());
     }
 }
 

@@ -165,6 +165,10 @@ impl<'a> Work<'a> {
         [&self.real[..], &self.pending].concat()
     }
 
+    pub fn pending_diff(&self) -> String {
+        self.pending.iter().rev().find_map(|step| step.effects.diff.clone()).unwrap_or_default()
+    }
+
     pub fn last_step(&self) -> Option<&Rc<Step>> {
         self.pending.last().or(self.real.last())
     }

@@ -1,7 +1,7 @@
 //! Questions for a yes or no. They are put afresh, so that the model has no attempt of its own to defend.
 
 use super::conversation::Conversation;
-use super::wording::QUOTED_BYTES;
+use super::wording::brief;
 use crate::agent::judge::{Fate, Loss, losses_in_words, subjects};
 use crate::agent::report;
 use crate::agent::settings::{Recap, Task};
@@ -83,10 +83,6 @@ pub fn undo_question(last: &Recap, request: &str) -> Conversation {
     let ask = |last: &str, request: &str| format!("Last task: {last}\nRequest: {request}");
     let examples = UNDO_EXAMPLES.map(|(last, request, is_undo)| (ask(last, request), yes_or_no(is_undo)));
     Conversation::new(UNDO_SYSTEM, examples, ask(&brief(&last.task), &brief(request)))
-}
-
-fn brief(text: &str) -> String {
-    cut_middle(clean(text).trim(), QUOTED_BYTES)
 }
 
 fn yes_or_no(is_yes: bool) -> String {

@@ -4,7 +4,7 @@
 //! depends on the task or the sandbox.
 
 use crate::agent::settings::Dialect;
-use crate::protocol::text::cut_middle;
+use crate::protocol::text::{clean, cut_middle};
 use crate::shell::quoted;
 
 /// The most of a path or a room's message that a prompt holds.
@@ -48,6 +48,10 @@ pub fn how_to_go_on(dialect: Dialect, may_finish: bool) -> &'static str {
             "If the task is finished, reply with \"DONE:\" and the result. If not, reply with the next bash block."
         }
     }
+}
+
+pub fn brief(text: &str) -> String {
+    cut_middle(clean(text).trim(), QUOTED_BYTES)
 }
 
 pub fn fenced(script: &str) -> String {
