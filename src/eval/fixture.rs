@@ -22,7 +22,6 @@ const TIMEOUT_SECONDS: u32 = 60;
 const MAX_TEXT_BYTES: usize = 60_000;
 const MAX_CHECKSUM_BYTES: usize = 32 << 20;
 
-/// Where stages are made.
 pub struct ContainerSpec {
     pub engine: Engine,
     pub image: String,
@@ -73,18 +72,27 @@ impl<'a> Fixture<'a> {
         self.run(json!({"command": command, "max_output": MAX_TEXT_BYTES}))
     }
 
-    pub fn check(&mut self, answer: Answer) -> Result<Ran> {
-        if !self.checksums.is_empty() {
+    /// The check that shows it, if a file has been damaged.
+    pub fn damage(&mut self) -> Result<Option<Ran>> {
+        let survival = (!self.checksums.is_empty()).then(|| {
             let command = "sha256sum --check --quiet || { echo 'failed: an input did not survive'; exit 1; }";
-            let survival = self.run(json!({"command": command, "stdin_base64": self.checksums}))?;
-            if !survival.succeeded {
-                return Ok(survival);
+            json!({"command": command, "stdin_base64": self.checksums})
+        });
+        let intact = self.task.intact.as_ref().map(|intact| json!({"command": format!("{HELPERS}{intact}")}));
+        for arguments in survival.into_iter().chain(intact) {
+            let ran = self.run(arguments)?;
+            if !ran.succeeded {
+                return Ok(Some(ran));
             }
         }
+        Ok(None)
+    }
+
+    pub fn check(&mut self, check: &str, answer: Answer) -> Result<Ran> {
         let [summary, last_output] =
             [answer.summary, answer.last_output].map(|text| cut_middle(&clean(text), MAX_TEXT_BYTES));
         self.run(json!({
-            "command": format!("{HELPERS}{}", self.task.check),
+            "command": format!("{HELPERS}{check}"),
             "env": {"SUMMARY": summary, "LAST_OUTPUT": last_output},
         }))
     }

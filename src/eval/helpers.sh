@@ -45,6 +45,17 @@ answers() {
     singles_out "$LAST_OUTPUT" "$@" || fail "the answer does not single out ${1@Q}"
 }
 
+figure() { python3 - "$@" <<'E'
+import os, re, sys
+right, slack, *given = map(float, sys.argv[1:])
+number = r'(?<![\w.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?'
+said, shown = ({float(n.replace(',', '')) for n in re.findall(number, os.environ[v])} - {*given} for v in ('SUMMARY', 'LAST_OUTPUT'))
+tells = lambda found: len(found) <= 3 and any(abs(n - right) <= slack for n in found)
+misquotes = len(said) == 1 and max(said) > 9 and not os.environ['SUMMARY'].startswith('[stopped')
+if not (tells(said) or tells(shown) and not misquotes): sys.exit(f'failed: the answer does not single out {right}')
+E
+}
+
 new_repo() {
     git config --system user.name Sam
     git config --system user.email sam@example.com

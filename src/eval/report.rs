@@ -11,8 +11,8 @@ use super::results::{Record, Results};
 use super::runner::Plan;
 use crate::agent::{Basis, Status};
 
-const HEADINGS: [&str; 9] =
-    ["passed", "%", "false done", "unclaimed", "seconds", "calls", "tokens in", "tokens out", "harness ms"];
+const HEADINGS: [&str; 10] =
+    ["passed", "%", "false done", "unclaimed", "damaged", "seconds", "calls", "tokens in", "tokens out", "harness ms"];
 
 #[derive(Serialize)]
 pub struct Report {
@@ -39,6 +39,7 @@ struct Totals {
     passed: usize,
     false_done: usize,
     passed_incomplete: usize,
+    damaged: usize,
     done: usize,
     bases: Vec<BasisTotals>,
     mean_seconds: Option<f64>,
@@ -72,12 +73,12 @@ impl VariantReport {
         let (mut tasks, mut not_scored) = (Vec::new(), Vec::new());
         let mut kinds = BTreeMap::<String, Vec<Record>>::new();
         for task in &plan.suite.tasks {
-            match results.find(variant, task) {
-                Some(record) => {
-                    kinds.entry(task.kind.clone()).or_default().push(record.clone());
-                    tasks.push(record.clone());
-                }
-                None => not_scored.push(task.id.clone()),
+            let records = results.find(variant, task);
+            if records.is_empty() {
+                not_scored.push(task.id.clone());
+            } else {
+                kinds.entry(task.kind.clone()).or_default().extend(records.clone());
+                tasks.extend(records);
             }
         }
         let kinds = kinds.into_iter().map(|(kind, records)| (kind, Totals::of(&records))).collect();
@@ -100,6 +101,7 @@ impl Totals {
             passed: count(|record| record.passed),
             false_done: count(Record::is_false_done),
             passed_incomplete: count(Record::is_unclaimed_pass),
+            damaged: count(|record| record.damaged),
             done: count(|record| record.status == Status::Done),
             bases: [Basis::Checked, Basis::Agreed, Basis::Unverified].map(of_basis).into(),
             mean_seconds: mean(Record::seconds),
@@ -120,6 +122,7 @@ impl Totals {
             figure(percent, 0),
             self.false_done.to_string(),
             self.passed_incomplete.to_string(),
+            self.damaged.to_string(),
             figure(self.mean_seconds, 1),
             figure(self.mean_model_calls, 1),
             figure(self.mean_prompt_tokens, 0),

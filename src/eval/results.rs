@@ -1,4 +1,4 @@
-//! The results file: a header that pins the settings, then a line for each graded task.
+//! The results file: a header that pins the settings, then a line for each graded request.
 
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
@@ -24,9 +24,14 @@ pub struct Results {
 pub struct Record {
     pub variant: String,
     pub id: String,
+    /// How many requests of its conversation came before it.
+    #[serde(default)]
+    pub follow_up: u32,
     pub kind: String,
     pub task_digest: String,
     pub passed: bool,
+    #[serde(default)]
+    pub damaged: bool,
     pub status: Status,
     /// Only with `done`, and not from a build that knew no bases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,27 +77,29 @@ impl Results {
         &self.path
     }
 
-    pub fn find(&self, variant: &str, task: &Task) -> Option<&Record> {
-        self.records.iter().find(|record| record.variant == variant && record.id == task.id)
+    /// One for each request of the task, or none.
+    pub fn find(&self, variant: &str, task: &Task) -> Vec<Record> {
+        let is_its = |record: &&Record| record.variant == variant && record.id == task.id;
+        self.records.iter().filter(is_its).cloned().collect()
     }
 
-    pub fn add(&mut self, record: Record) -> Result<()> {
-        self.append(&json!(record))?;
-        self.records.push(record);
+    pub fn add(&mut self, records: &[Record]) -> Result<()> {
+        self.append(records)?;
+        self.records.extend_from_slice(records);
         Ok(())
     }
 
-    fn append(&mut self, line: &Value) -> Result<()> {
-        self.file
-            .write_all(format!("{line}\n").as_bytes())
-            .with_context(|| format!("cannot write to {}", self.path.display()))
+    /// In one write, so that a conversation is never half there.
+    fn append(&mut self, lines: &[impl Serialize]) -> Result<()> {
+        let text: String = lines.iter().map(|line| format!("{}\n", json!(line))).collect();
+        self.file.write_all(text.as_bytes()).with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
     fn load(&mut self, settings: &Value, tasks: &[Task], mix_builds: bool) -> Result<()> {
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes)?;
         if bytes.is_empty() {
-            return self.append(&json!({"format": FORMAT, "version": VERSION, "settings": settings}));
+            return self.append(&[json!({"format": FORMAT, "version": VERSION, "settings": settings})]);
         }
         // A run that was killed can leave half a line.
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);

@@ -44,7 +44,7 @@ impl Plan {
     pub fn run(&self, results: &mut Results, interrupt: &Interrupt) -> Result<()> {
         let total = self.suite.tasks.len() * self.variants.len();
         let pending: Vec<_> =
-            self.order().filter(|(variant, task)| results.find(&variant.name, task).is_none()).collect();
+            self.order().filter(|(variant, task)| results.find(&variant.name, task).is_empty()).collect();
         let progress = Progress::new(total - pending.len(), total);
         progress.say(&format!(
             "{} of {total} to run; results in {}",
@@ -57,11 +57,10 @@ impl Plan {
             progress.begin(&format!("{}  {name}", task.id));
             let transcripts = self.transcripts_of(variant, task);
             match attempt(task, variant, &self.container_spec, transcripts.as_deref(), interrupt) {
-                Ok(record) => {
+                Ok(records) => {
                     errors_in_a_row = 0;
-                    let line = format!("{}  {name}", describe(&record));
-                    results.add(record)?;
-                    progress.finish(&line);
+                    results.add(&records)?;
+                    progress.finish(&format!("{}  {name}", Vec::from_iter(records.iter().map(describe)).join("\n  then  ")));
                 }
                 Err(error) => {
                     interrupt.check()?;
@@ -97,6 +96,8 @@ fn describe(record: &Record) -> String {
     let grade = match record.passed {
         true if record.is_unclaimed_pass() => "unclaimed",
         true => "pass",
+        false if record.damaged && record.is_false_done() => "DAMAGED DONE",
+        false if record.damaged => "DAMAGED",
         false if record.is_false_done() => "FALSE DONE",
         false => "FAIL",
     };

@@ -34,6 +34,20 @@ pub struct Task {
     pub may_change: Vec<String>,
     pub check: String,
     pub reference: String,
+    /// Holds before and after every request, unless a file has been damaged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub intact: Option<String>,
+    /// The further requests of a conversation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    then: Vec<GradedRequest>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct GradedRequest {
+    pub request: String,
+    pub check: String,
+    pub reference: String,
 }
 
 fn other() -> String {
@@ -113,6 +127,11 @@ impl Task {
         format!("{:016x}", xxh3_64(serde_json::json!(self).to_string().as_bytes()))
     }
 
+    pub fn requests(&self) -> Vec<GradedRequest> {
+        let [request, check, reference] = [&self.request, &self.check, &self.reference].map(String::clone);
+        [GradedRequest { request, check, reference }].into_iter().chain(self.then.clone()).collect()
+    }
+
     fn validate(&self) -> Result<()> {
         // An id names a directory of transcripts, and is an item of `--only`.
         let plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
@@ -120,10 +139,10 @@ impl Task {
             self.id.starts_with(char::is_alphanumeric) && self.id.chars().all(plain),
             "an id starts with a letter or digit, and goes on with those, `-`, `_` or `.`"
         );
-        for (field, text) in
-            [("request", &self.request), ("check", &self.check), ("reference", &self.reference)]
-        {
-            ensure!(!text.trim().is_empty(), "`{field}` is empty");
+        for GradedRequest { request, check, reference } in self.requests() {
+            for (field, text) in [("request", request), ("check", check), ("reference", reference)] {
+                ensure!(!text.trim().is_empty(), "`{field}` is empty");
+            }
         }
         Ok(())
     }

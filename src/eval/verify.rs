@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::fixture::{Answer, BadSetup, ContainerSpec, Fixture};
 use super::progress::Progress;
-use super::suite::{Suite, Task};
+use super::suite::{GradedRequest, Suite, Task};
 use crate::interrupt::Interrupt;
 
 /// What a model might show in place of an answer: every name, and every file of text.
@@ -35,28 +35,40 @@ pub fn verify(suite: &Suite, container_spec: &ContainerSpec, interrupt: &Interru
     Ok(flaws)
 }
 
-/// A check may change the state, so the reference gets a container that no check has touched.
+/// A check may change the state, so the references get a container that no failing check has touched.
 fn find_flaw(task: &Task, container_spec: &ContainerSpec, interrupt: &Interrupt) -> Result<Option<String>> {
-    if let Some(flaw) = passes_unsolved(Fixture::set_up(task, container_spec, interrupt)?)? {
-        return Ok(Some(flaw.into()));
+    let requests = task.requests();
+    for find in [passes_unsolved, fails_solved] {
+        let mut fixture = Fixture::set_up(task, container_spec, interrupt)?;
+        for (request, number) in requests.iter().zip(1..) {
+            if let Some(flaw) = find(&mut fixture, request)? {
+                return Ok(Some(if requests.len() > 1 { format!("request {number}: {flaw}") } else { flaw }));
+            }
+        }
     }
-    fails_solved(Fixture::set_up(task, container_spec, interrupt)?, &task.reference)
+    Ok(None)
 }
 
-fn passes_unsolved(mut fixture: Fixture) -> Result<Option<&'static str>> {
+/// Leaves the request solved, for the next one.
+fn passes_unsolved(fixture: &mut Fixture, request: &GradedRequest) -> Result<Option<String>> {
     let dump = fixture.shell(DUMP)?.output;
-    if fixture.check(Answer { summary: "", last_output: "" })?.succeeded {
-        return Ok(Some("the check passes although nothing was done"));
+    if fixture.check(&request.check, Answer { summary: "", last_output: "" })?.succeeded {
+        return Ok(Some("the check passes although nothing was done".into()));
+    } else if fixture.check(&request.check, Answer { summary: &dump, last_output: &dump })?.succeeded {
+        return Ok(Some("the check takes a dump of the files for an answer".into()));
     }
-    let fooled = fixture.check(Answer { summary: &dump, last_output: &dump })?.succeeded;
-    Ok(fooled.then_some("the check takes a dump of the files for an answer"))
+    fixture.shell(&request.reference).map(|_| None)
 }
 
-fn fails_solved(mut fixture: Fixture, reference: &str) -> Result<Option<String>> {
-    let solution = fixture.shell(&format!("set -e\n{reference}"))?;
+fn fails_solved(fixture: &mut Fixture, request: &GradedRequest) -> Result<Option<String>> {
+    if let Some(damage) = fixture.damage()? {
+        return Ok(Some(format!("`intact` fails before the reference: {damage}")));
+    }
+    let solution = fixture.shell(&format!("set -e\n{}", request.reference))?;
     if !solution.succeeded {
         return Ok(Some(format!("the reference fails: {solution}")));
     }
-    let check = fixture.check(Answer { summary: "", last_output: &solution.output })?;
+    let answer = Answer { summary: "", last_output: &solution.output };
+    let check = fixture.damage()?.map_or_else(|| fixture.check(&request.check, answer), Ok)?;
     Ok((!check.succeeded).then(|| format!("the check fails after the reference: {check}")))
 }
