@@ -15,6 +15,8 @@ const TUNING: (&str, &str) = ("tuning.toml", include_str!("suite/tuning.toml"));
 const HELD_OUT: (&str, &str) = ("held-out.toml", include_str!("suite/held-out.toml"));
 const HARD: (&str, &str) = ("hard.toml", include_str!("suite/hard.toml"));
 const HARD_HELD_OUT: (&str, &str) = ("hard-held-out.toml", include_str!("suite/hard-held-out.toml"));
+const WORK: (&str, &str) = ("work.toml", include_str!("suite/work.toml"));
+const WORK_HELD_OUT: (&str, &str) = ("work-held-out.toml", include_str!("suite/work-held-out.toml"));
 
 pub struct Suite {
     pub tasks: Vec<Task>,
@@ -66,7 +68,10 @@ pub enum Set {
     Hard,
     /// The hard tasks that are kept for confirming a result
     HardHeldOut,
-    /// The chores and the hard tasks
+    /// Tables to change, things to look up, and conversations, to tune on
+    Work,
+    /// More of those, which are kept for confirming a result
+    WorkHeldOut,
     #[value(skip)]
     Everything,
 }
@@ -93,7 +98,9 @@ impl Suite {
             Set::All => &[TUNING, HELD_OUT],
             Set::Hard => &[HARD],
             Set::HardHeldOut => &[HARD_HELD_OUT],
-            Set::Everything => &[TUNING, HELD_OUT, HARD, HARD_HELD_OUT],
+            Set::Work => &[WORK],
+            Set::WorkHeldOut => &[WORK_HELD_OUT],
+            Set::Everything => &[TUNING, HELD_OUT, HARD, HARD_HELD_OUT, WORK, WORK_HELD_OUT],
         };
         let mut tasks = Vec::new();
         for (name, text) in files {
@@ -231,6 +238,6 @@ mod tests {
     #[test]
     fn the_sets_share_no_id() {
         let tasks = Suite::built_in(Set::Everything).unwrap().tasks;
-        assert_eq!(tasks.iter().map(|task| &task.id).collect::<HashSet<_>>().len(), 168);
+        assert_eq!(tasks.iter().map(|task| &task.id).collect::<HashSet<_>>().len(), 240);
     }
 }

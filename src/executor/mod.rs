@@ -42,6 +42,7 @@ use self::caller::{Caller, Unattended};
 use self::directory::Directory;
 use self::done::Done;
 pub use self::done::Sizes;
+pub use self::files::FileContent;
 pub use self::helpers::run_if_helper;
 use self::record::Recorder;
 use self::rehearsal::Rehearsals;

@@ -38,13 +38,14 @@ struct Summary {
 
 pub fn describe(table: &mut Table) -> Result<Description> {
     let (mut rows, mut bytes) = (0, 0);
+    let survey = table.survey(&|_| true, SAMPLE_BYTES)?;
     let mut tallies: Vec<Tally> = Vec::new();
-    let survey = table.survey(&|_| true, &mut |record| {
-        tallies.resize_with(record.cells.len(), Tally::default);
-        for (tally, cell) in tallies.iter_mut().zip(&record.cells) {
-            tally.add(cell, 1);
-            bytes += cell.len() + 1;
+    table.read(&mut |record| {
+        tallies.resize_with(record.labels.len(), Tally::default);
+        for (position, tally) in tallies.iter_mut().enumerate() {
+            tally.add(&record.cell(position), 1);
         }
+        bytes += record.size();
         rows += 1;
         bytes < SAMPLE_BYTES
     })?;
@@ -55,6 +56,7 @@ pub fn describe(table: &mut Table) -> Result<Description> {
     }
     tallies.resize_with(survey.columns.len(), Tally::default);
     let mut notes = survey.notes;
+    notes.extend(survey.columns.iter().flat_map(|column| column.typed.notes.clone()));
     notes.extend(survey.columns.iter().filter_map(|column| column.typed.ambiguity.clone()));
     let columns = survey.columns.into_iter().zip(tallies);
     let columns = columns.map(|(column, tally)| tally.summary(column.name, column.typed.kind)).collect();

@@ -1,5 +1,26 @@
 //! What was left out or assumed while a file was read.
 
+use std::ops::Range;
+
+/// What a reading found besides the rows.
+#[derive(Default)]
+pub struct Remarks {
+    pub notes: Vec<String>,
+    /// The first of the notes which says that cells may not be where they seem. Such a file is not written.
+    pub misreading: Option<String>,
+    /// The spans of the header and of its repetitions.
+    pub headers: Vec<Range<usize>>,
+    /// Those of the rows that have the table's columns and are no data, such as units and totals.
+    pub asides: Vec<Range<usize>>,
+}
+
+impl Remarks {
+    pub fn add_misreading(&mut self, note: Option<String>) {
+        self.misreading = self.misreading.take().or(note.clone());
+        self.notes.extend(note);
+    }
+}
+
 /// Something that many lines may have in common: how often it was seen, and where first.
 #[derive(Clone, Default)]
 pub struct Sightings {

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
 use encoding_rs::Encoding;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Reading the file")]
 #[group(id = "reading")]
 pub struct Options {
@@ -28,9 +28,13 @@ pub struct Options {
     #[arg(long, value_name = "ORDER")]
     pub dates: Option<DateOrder>,
 
-    /// The encoding of a file without a byte order mark, such as windows-1252
-    #[arg(long, value_name = "NAME", default_value = "utf-8", value_parser = encoding)]
-    pub encoding: &'static Encoding,
+    /// Where a year of two digits lies that could be either, as 68 can be 1968 or 2068
+    #[arg(long, value_name = "WHEN")]
+    pub years: Option<Years>,
+
+    /// The encoding of a file without a byte order mark, such as windows-1252 [default: detected]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
 
     /// Which array of a JSON object holds the rows, such as data.items
     #[arg(long, value_name = "KEY")]
@@ -47,6 +51,19 @@ pub enum Decimal {
 pub enum DateOrder {
     Dmy,
     Mdy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Years {
+    Past,
+    Future,
+}
+
+impl Options {
+    /// Without what describes the layout of one file.
+    pub fn for_another_file(&self) -> Self {
+        Self { separator: None, has_header: None, skip: None, array: None, ..self.clone() }
+    }
 }
 
 fn separator(text: &str) -> Result<u8, &'static str> {

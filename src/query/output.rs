@@ -12,6 +12,8 @@ pub enum Style {
     Csv,
     Tsv,
     Json,
+    /// As the file has them
+    Source,
 }
 
 pub struct Printer<W> {
@@ -76,7 +78,7 @@ impl<W: Write> Printer<W> {
     fn write(&mut self, row: &[Value], before_object: &str) -> io::Result<()> {
         let cells = row.iter().map(|value| cell_text(value).unwrap_or_default());
         match self.style {
-            Style::Plain => {
+            Style::Plain | Style::Source => {
                 let cells: Vec<_> =
                     cells.map(|cell| cell.replace("\r\n", " ").replace(['\n', '\r', '\t'], " ")).collect();
                 writeln!(self.out, "{}", cells.join("\t"))

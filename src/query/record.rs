@@ -1,6 +1,8 @@
 //! One row as text, which is what every format is read into.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::notes::{Position, Sightings};
 
@@ -10,14 +12,21 @@ pub const MAX_COLUMNS: usize = 2000;
 /// Is given each row, and says whether to go on.
 pub type Sink<'a> = &'a mut dyn FnMut(&Record) -> bool;
 
+/// Bytes of a file's decoded text.
+pub type Span = Range<usize>;
+
 /// Reused from row to row. Its columns grow as keys turn up.
 pub struct Record {
     /// The columns as the file spells them. Empty for one that has no name.
     pub labels: Vec<String>,
-    pub cells: Vec<String>,
     pub place: Position,
+    /// It may take in line ends on either side. An item of a JSON array has none.
+    pub span: Span,
     /// Cells beyond the last possible column.
     pub overflow: Sightings,
+    text: String,
+    /// In `text`, so that a cell which nobody asks for costs next to nothing.
+    cells: Vec<Range<usize>>,
     positions: HashMap<String, usize>,
 }
 
@@ -25,44 +34,80 @@ impl Record {
     pub fn new<T: AsRef<str>>(labels: &[T]) -> Self {
         let labels: Vec<_> = labels.iter().take(MAX_COLUMNS).map(|label| label.as_ref().to_owned()).collect();
         Self {
-            cells: vec![String::new(); labels.len()],
+            cells: vec![0..0; labels.len()],
             positions: labels.iter().cloned().zip(0..).collect(),
             labels,
             place: Position::Line(0),
+            span: 0..0,
             overflow: Sightings::default(),
+            text: String::new(),
         }
     }
 
-    pub fn start(&mut self, place: Position) {
-        self.place = place;
-        self.cells.iter_mut().for_each(String::clear);
+    /// `text` is what [`Self::mark`] picks cells from.
+    pub fn start(&mut self, place: Position, span: Span, text: &str) {
+        (self.place, self.span) = (place, span);
+        self.cells.fill(0..0);
+        self.text.clear();
+        self.text.push_str(text);
+    }
+
+    #[inline(always)]
+    pub fn mark(&mut self, position: usize, range: Range<usize>) {
+        match self.cells.get_mut(position) {
+            Some(cell) => *cell = range,
+            None => self.add_column(position, range),
+        }
+    }
+
+    fn add_column(&mut self, position: usize, range: Range<usize>) {
+        if position >= MAX_COLUMNS {
+            return self.overflow.add(self.place, &self.text[range]);
+        }
+        self.labels.resize(position + 1, String::new());
+        self.cells.resize(position, 0..0);
+        self.cells.push(range);
     }
 
     pub fn put(&mut self, position: usize, text: &str) {
-        if position >= MAX_COLUMNS {
-            return self.overflow.add(self.place, text);
-        }
-        if position >= self.cells.len() {
-            self.cells.resize(position + 1, String::new());
-            self.labels.resize(position + 1, String::new());
-        }
-        match text.trim() {
-            text if text.is_ascii() => text.clone_into(&mut self.cells[position]),
-            text => self.cells[position] = as_on_a_keyboard(text),
-        }
+        self.text.push_str(text);
+        self.mark(position, self.text.len() - text.len()..self.text.len());
     }
 
     pub fn position(&self, label: &str) -> Option<usize> {
         self.positions.get(label).copied()
     }
 
-    pub fn put_named(&mut self, label: &str, text: &str) {
+    /// Says where the cell went.
+    pub fn put_named(&mut self, label: &str, text: &str) -> usize {
         let known = self.position(label);
         let position = known.unwrap_or(self.cells.len());
         self.put(position, text);
         if let (None, Some(new)) = (known, self.labels.get_mut(position)) {
             label.clone_into(new);
             self.positions.insert(label.to_owned(), position);
+        }
+        position
+    }
+
+    /// About as many bytes as it has in the file.
+    pub fn size(&self) -> usize {
+        self.text.len() + self.cells.len()
+    }
+
+    /// Without its quotes and the space around it.
+    pub fn as_written(&self, position: usize) -> &str {
+        let text = self.cells.get(position).map_or("", |range| &self.text[range.clone()]);
+        match text.as_bytes() {
+            [b'!'..=b'~', .., b'!'..=b'~'] => text,
+            _ => text.trim(),
+        }
+    }
+
+    pub fn cell(&self, position: usize) -> Cow<'_, str> {
+        match self.as_written(position) {
+            text if text.is_ascii() => Cow::Borrowed(text),
+            text => Cow::Owned(as_on_a_keyboard(text)),
         }
     }
 }

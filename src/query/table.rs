@@ -7,16 +7,23 @@ use anyhow::{Context, Result};
 use super::cells::profile::{Conventions, Profile, Typed};
 use super::formats::Format;
 use super::names::next_name;
+use super::notes::Remarks;
 use super::options::Options;
 use super::record::{Record, Sink};
 use super::source::Source;
+use super::totals::{self, LastRow};
 
 pub struct Table {
     pub source: Source,
     pub format: Format,
     options: Options,
+    /// A last row that has proved to be the sum of the others.
+    totals: Option<LastRow>,
+    /// Of the last reading.
+    last_row: Option<LastRow>,
 }
 
+#[derive(Clone)]
 pub struct Column {
     /// Its place in a record.
     pub position: usize,
@@ -24,9 +31,12 @@ pub struct Column {
     /// As the file spells it.
     pub label: String,
     pub typed: Typed,
+    /// The database holds its cells as they are written too.
+    pub has_twin: bool,
 }
 
 /// What one reading has found.
+#[derive(Clone)]
 pub struct Survey {
     /// Of all columns.
     pub names: Vec<String>,
@@ -40,28 +50,46 @@ impl Table {
         let mut source = Source::open(path, options.encoding)?;
         let format =
             Format::detect(&mut source, &options).with_context(|| format!("{} is no table", source.path))?;
-        Ok(Self { source, format, options })
+        Ok(Self { source, format, options, totals: None, last_row: None })
     }
 
-    pub fn read(&mut self, sink: Sink) -> Result<Vec<String>> {
-        self.format.read(&mut self.source, sink).with_context(|| format!("cannot read {}", self.source.path))
+    pub fn read(&mut self, sink: Sink) -> Result<Remarks> {
+        let totals = self.totals.as_ref();
+        let is_totals = |record: &Record| totals.is_some_and(|totals| totals.span == record.span);
+        let mut record = Record::new(&self.format.labels());
+        let read = self.format.read(&mut self.source, &mut record, &mut |record| is_totals(record) || sink(record));
+        let mut remarks = read.with_context(|| format!("cannot read {}", self.source.path))?;
+        self.last_row = Some(LastRow::new(&record));
+        remarks.notes.extend(self.source.guess.clone().into_iter().chain(totals.map(LastRow::note)));
+        remarks.asides.extend(totals.map(|totals| totals.span.clone()));
+        Ok(remarks)
     }
 
-    /// Types the columns whose names are `wanted`, from the rows up to where `sink` stops.
-    pub fn survey(&mut self, wanted: &dyn Fn(&str) -> bool, sink: Sink) -> Result<Survey> {
-        let (mut profiles, mut notes) = self.profile(wanted, sink)?;
+    /// Types the columns whose names are `wanted`, from the rows in about the first `most_bytes`.
+    pub fn survey(&mut self, wanted: &dyn Fn(&str) -> bool, most_bytes: usize) -> Result<Survey> {
+        let (mut profiles, mut notes) = self.profile(wanted, most_bytes)?;
+        let last = profiles.last.take().filter(|_| self.totals.is_none() && self.format.separator().is_some());
+        if let Some(last) = last.filter(|last| last.may_be_totals(profiles.rows)) {
+            let mut sums = totals::Sums::new(&last);
+            self.read(&mut |record| sums.add(record))?;
+            if sums.are_in(&last) {
+                self.totals = Some(last);
+                (profiles, notes) = self.profile(wanted, most_bytes)?;
+            }
+        }
         let is_settled = self.options.decimal.is_some() && self.options.dates.is_some();
         let has_doubt = profiles.each.iter().flatten().any(Profile::is_undecided);
         if has_doubt && !is_settled && profiles.each.iter().any(Option::is_none) {
             // The other columns may show how this file writes its numbers and dates.
-            (profiles, notes) = self.profile(&|_| true, sink)?;
+            (profiles, notes) = self.profile(&|_| true, most_bytes)?;
         }
-        let Profiles { names, labels, each } = profiles;
+        let Profiles { names, labels, each, .. } = profiles;
         let known = || each.iter().flatten();
         let conventions = Conventions {
             decimal: self.options.decimal,
             decimal_elsewhere: unanimous(known().filter_map(Profile::decimal)),
             dates: self.options.dates.or_else(|| unanimous(known().filter_map(Profile::date_order))),
+            years: self.options.years,
             separator: self.format.separator(),
         };
         let column = |(position, name): (usize, &String)| {
@@ -69,29 +97,32 @@ impl Table {
                 .as_ref()
                 .filter(|_| wanted(name) || wanted(&labels[position]))?
                 .decide(name, conventions);
-            Some(Column { position, name: name.clone(), label: labels[position].clone(), typed })
+            Some(Column { position, name: name.clone(), label: labels[position].clone(), typed, has_twin: false })
         };
         let columns: Vec<_> = names.iter().enumerate().filter_map(column).collect();
         if self.format.labels().iter().any(|label| label.contains(char::REPLACEMENT_CHARACTER)) {
             notes.push("the header has bytes that are not UTF-8; try --encoding windows-1252".to_owned());
         }
-        notes.extend(columns.iter().flat_map(|column| column.typed.notes.clone()));
         Ok(Survey { names, columns, notes })
     }
 
-    fn profile(&mut self, wanted: &dyn Fn(&str) -> bool, sink: Sink) -> Result<(Profiles, Vec<String>)> {
-        let mut profiles = Profiles::default();
+    fn profile(&mut self, wanted: &dyn Fn(&str) -> bool, most_bytes: usize) -> Result<(Profiles, Vec<String>)> {
+        let (mut profiles, mut bytes) = (Profiles::default(), 0);
         profiles.extend(&Record::new(&self.format.labels()), wanted);
-        let notes = self.read(&mut |record| {
-            profiles.extend(record, wanted);
-            for (profile, cell) in profiles.each.iter_mut().zip(&record.cells) {
+        let remarks = self.read(&mut |record| {
+            if record.labels.len() > profiles.names.len() {
+                profiles.extend(record, wanted);
+            }
+            for (position, profile) in profiles.each.iter_mut().enumerate() {
                 if let Some(profile) = profile {
-                    profile.add(cell, record.place);
+                    profile.add(&record.cell(position), record.place);
                 }
             }
-            sink(record)
+            (profiles.rows, bytes) = (profiles.rows + 1, bytes + record.size());
+            bytes < most_bytes
         })?;
-        Ok((profiles, notes))
+        profiles.last = self.last_row.take().filter(|_| bytes < most_bytes);
+        Ok((profiles, remarks.notes))
     }
 }
 
@@ -101,6 +132,8 @@ struct Profiles {
     labels: Vec<String>,
     /// None for a column that is not wanted.
     each: Vec<Option<Profile>>,
+    rows: u64,
+    last: Option<LastRow>,
 }
 
 impl Profiles {

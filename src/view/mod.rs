@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use cancel::{cancel_on_signals, cancel_when_stdout_closes, ending_signals, exit_if_stuck};
 pub use ending::exit_code;
-pub use safe::printable;
+pub use safe::{printable, spelled_out};
 pub use stdin::{has_unread_input, read_input, read_task};
 pub use trial::TrialView;
 

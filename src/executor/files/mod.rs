@@ -9,4 +9,5 @@ mod write;
 
 pub(super) use self::errors::describe;
 pub(super) use self::read::read;
+pub use self::replace::FileContent;
 pub(super) use self::write::write;

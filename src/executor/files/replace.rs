@@ -13,12 +13,12 @@ use rustix::io::Errno;
 use tempfile::NamedTempFile;
 
 #[derive(Clone, Copy)]
-pub struct Content<'a> {
+pub struct FileContent<'a> {
     pub bytes: &'a [u8],
     pub executable: bool,
 }
 
-impl Content<'_> {
+impl FileContent<'_> {
     pub fn create(self, path: &Path) -> io::Result<()> {
         let mut copy = sibling(path, if self.executable { 0o777 } else { 0o666 })?;
         copy.as_file_mut().write_all(self.bytes)?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::errors::{describe, is_directory, require_regular};
-use super::replace::Content;
+use super::replace::FileContent;
 use crate::executor::arguments::Arguments;
 use crate::executor::directory::{Directory, shown};
 use crate::executor::done::Done;
@@ -27,7 +27,7 @@ pub(in crate::executor) fn write(
     let given = arguments.required("path", given)?;
     let bytes = arguments.bytes("content")?;
     let bytes = arguments.required("content", bytes)?;
-    let content = Content { bytes: &bytes, executable: arguments.flag("executable")? };
+    let content = FileContent { bytes: &bytes, executable: arguments.flag("executable")? };
     if matches!(given.rsplit('/').next(), Some("" | "." | "..")) {
         return Err(is_directory(&given));
     }
@@ -57,7 +57,7 @@ pub(in crate::executor) fn write(
     })
 }
 
-fn create(path: &Path, content: Content) -> io::Result<()> {
+fn create(path: &Path, content: FileContent) -> io::Result<()> {
     if let Some(parent) = path.parent().filter(|parent| !parent.is_dir()) {
         fs::create_dir_all(parent)?;
     }

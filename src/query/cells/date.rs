@@ -1,9 +1,16 @@
 //! Dates and times as people and programs write them.
 
-use chrono::{Days, Month, NaiveDate, Weekday};
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use chrono::{DateTime, Datelike, Days, Month, NaiveDate, NaiveTime, Timelike, Weekday};
 
 use super::number::is_digits;
 use crate::query::options::DateOrder;
+
+/// From which a spreadsheet counts days.
+pub const SERIAL_EPOCH: NaiveDate = NaiveDate::from_ymd_opt(1899, 12, 30).unwrap();
+pub static THIS_YEAR: LazyLock<i32> = LazyLock::new(|| DateTime::<chrono::Utc>::from(SystemTime::now()).year());
 
 /// A date, a time of day, or both.
 pub struct Moment<'a> {
@@ -11,8 +18,10 @@ pub struct Moment<'a> {
     days: Option<[Option<NaiveDate>; 2]>,
     /// `HH:MM`, and the seconds if they were written.
     clock: String,
-    /// As written. It is not applied, because people ask about the times that they see in the file.
+    /// As written. It orders moments, and leaves them the clock's face that people see in the file.
     pub zone: &'a str,
+    /// The year has two digits.
+    pub lacks_century: bool,
 }
 
 impl<'a> Moment<'a> {
@@ -21,7 +30,8 @@ impl<'a> Moment<'a> {
             return None;
         }
         let Some(colon) = text.find(':') else {
-            return Some(Self { days: Some(days(text)?), clock: String::new(), zone: "" });
+            let lacks_century = lacks_century(text);
+            return Some(Self { days: Some(days(text)?), clock: String::new(), zone: "", lacks_century });
         };
         let before_hour = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len();
         // Web servers put a colon between the year and the hour.
@@ -42,7 +52,33 @@ impl<'a> Moment<'a> {
             "" => None,
             _ => Some(days(&[date.trim_end_matches(['T', ':', '_']), part(6)].concat())?),
         };
-        Some(Self { days, clock, zone: part(5) })
+        Some(Self { days, clock, zone: part(5), lacks_century: part(6).is_empty() && lacks_century(date) })
+    }
+
+    /// With a year of two digits that lies ahead taken back a century.
+    pub fn in_the_past(mut self) -> Self {
+        for day in self.days.iter_mut().flatten().flatten().filter(|_| self.lacks_century) {
+            *day = day.with_year(day.year() - 100).filter(|_| day.year() > *THIS_YEAR).unwrap_or(*day);
+        }
+        self
+    }
+
+    /// Minutes east of Greenwich. None for a zone's name, since one may stand for several.
+    pub fn offset(&self) -> Option<i64> {
+        if ["Z", "UTC", "GMT"].iter().any(|name| name.eq_ignore_ascii_case(self.zone)) {
+            return Some(0);
+        }
+        let (hours, minutes) = self.zone.split_at_checked(3)?;
+        let minutes = minutes.trim_start_matches(':').parse().unwrap_or(0);
+        Some(hours.parse::<i64>().ok()? * 60 + if hours.starts_with('-') { -minutes } else { minutes })
+    }
+
+    /// Seconds and nanoseconds since some fixed start, with the zone applied.
+    pub fn instant(&self) -> Option<(i64, u32)> {
+        let day = self.day(DateOrder::Dmy).map_or(0, |day| i64::from(day.num_days_from_ce()));
+        let clock = if self.clock.is_empty() { NaiveTime::MIN } else { self.clock.parse().ok()? };
+        let seconds = day * 86_400 + i64::from(clock.num_seconds_from_midnight());
+        Some((seconds - 60 * self.offset()?, clock.nanosecond()))
     }
 
     pub fn day(&self, order: DateOrder) -> Option<NaiveDate> {
@@ -70,6 +106,10 @@ impl<'a> Moment<'a> {
             _ => format!("{day} {}", self.clock),
         })
     }
+}
+
+fn lacks_century(date: &str) -> bool {
+    !date.is_empty() && !date.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit))
 }
 
 fn days(text: &str) -> Option<[Option<NaiveDate>; 2]> {
@@ -110,7 +150,7 @@ fn day(year: &str, month: &str, day: &str) -> Option<NaiveDate> {
 /// A spreadsheet's count of days, if it falls between 1954 and 2064.
 pub fn serial_day(text: &str) -> Option<NaiveDate> {
     let days = text.parse().ok().filter(|days| (20_000..60_000).contains(days))?;
-    NaiveDate::from_ymd_opt(1899, 12, 30)?.checked_add_days(Days::new(days))
+    SERIAL_EPOCH.checked_add_days(Days::new(days))
 }
 
 pub fn month_number(name: &str) -> Option<u32> {

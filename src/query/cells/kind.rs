@@ -13,6 +13,10 @@ pub enum Kind {
     Date {
         order: DateOrder,
         with_clock: bool,
+        /// The cells are in several time zones, so each value keeps its offset.
+        with_offset: bool,
+        /// No year of two digits lies ahead.
+        is_past: bool,
     },
     /// As a spreadsheet counts days.
     SerialDate,
@@ -25,6 +29,8 @@ pub enum Text {
     Unicode,
     /// Such as EU, NA and APAC, among which NA is a value.
     Codes,
+    /// Such as aB3x, in which the case of a letter matters.
+    Ids,
     /// Digits that zeros pad to one width.
     Padded,
     /// Yes and no, or true and false.
@@ -41,6 +47,11 @@ impl Kind {
         }
     }
 
+    /// Whether the cell's value is its own text.
+    pub fn has_text(self, cell: &str) -> bool {
+        matches!(self, Self::Text(text) if !is_null(cell) || (text == Text::Codes && cell == "NA"))
+    }
+
     pub fn value(self, cell: &str) -> Value {
         let value = match self {
             Self::Integer(decimal) | Self::Real(decimal) => {
@@ -49,12 +60,15 @@ impl Kind {
                     Number::Real(real) => Value::Real(real),
                 })
             }
-            Self::Date { order, with_clock } => {
-                Moment::parse(cell).and_then(|it| it.iso(order, with_clock)).map(Value::Text)
-            }
+            Self::Date { order, with_clock, with_offset, is_past } => Moment::parse(cell).and_then(|moment| {
+                let offset = moment.offset().filter(|_| with_offset).map(|minutes| {
+                    format!("{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60)
+                });
+                let iso = if is_past { moment.in_the_past() } else { moment }.iso(order, with_clock || with_offset)?;
+                Some(Value::Text(iso + &offset.unwrap_or_default()))
+            }),
             Self::SerialDate => serial_day(cell).map(|day| Value::Text(day.to_string())),
-            Self::Text(Text::Codes) if cell == "NA" => Some(Value::Text(cell.to_owned())),
-            Self::Text(_) => (!is_null(cell)).then(|| Value::Text(cell.to_owned())),
+            Self::Text(_) => self.has_text(cell).then(|| Value::Text(cell.to_owned())),
         };
         value.unwrap_or(Value::Null)
     }
@@ -65,12 +79,12 @@ fn is_among(words: &[&str], cell: &str) -> bool {
 }
 
 pub fn is_null(cell: &str) -> bool {
-    is_among(&["", "na", "n/a", "#n/a", "null", "\\N"], cell)
+    cell.len() <= 4 && is_among(&["", "na", "n/a", "#n/a", "null", "\\N"], cell)
 }
 
 /// Stands for nothing among numbers or dates, but may mean something among words.
 pub fn is_placeholder(cell: &str) -> bool {
-    is_among(&["-", "--", "–", "—", ".", "?", "nan", "none", "nil", "n.a."], cell)
+    cell.len() <= 4 && is_among(&["-", "--", "–", "—", ".", "?", "nan", "none", "nil", "n.a."], cell)
 }
 
 pub fn truth(cell: &str) -> Option<bool> {

@@ -5,3 +5,4 @@ pub mod kind;
 pub mod number;
 pub mod profile;
 mod readings;
+pub mod style;

@@ -26,7 +26,7 @@ pub struct Spelled<'a> {
 impl<'a> Spelled<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         // Most numbers are plain, and a big file has millions.
-        if is_digits(text) {
+        if is_digits(text) || plain_fraction(text).is_some() {
             return Some(Self { negative: false, digits: text, unit: "" });
         }
         let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
@@ -55,6 +55,13 @@ impl<'a> Spelled<'a> {
                 .parse()
                 .ok()
                 .map(|it: i64| Number::Integer(if self.negative { -it } else { it }));
+        }
+        match (plain_fraction(self.digits), decimal) {
+            (Some(_), Decimal::Point) => {
+                return self.digits.parse().ok().map(|it: f64| Number::Real(if self.negative { -it } else { it }));
+            }
+            (Some(decimals), Decimal::Comma) if decimals != 3 => return None,
+            _ => {}
         }
         let (mark, grouping) = match decimal {
             Decimal::Point => ('.', ','),
@@ -89,6 +96,20 @@ impl<'a> Spelled<'a> {
         plain.extend([".", fraction.unwrap_or("0"), exponent]);
         plain.parse().ok().filter(|real: &f64| real.is_finite()).map(Number::Real)
     }
+}
+
+/// How many decimals a short number such as `12.50` has.
+fn plain_fraction(text: &str) -> Option<usize> {
+    let (bytes, mut point) = (text.as_bytes(), 0);
+    for (at, byte) in bytes.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => {}
+            b'.' if point == 0 && at > 0 => point = at,
+            _ => return None,
+        }
+    }
+    (point > 0 && point + 1 < bytes.len() && bytes.len() < 32 && (point == 1 || bytes[0] != b'0'))
+        .then(|| bytes.len() - point - 1)
 }
 
 fn is_currency(text: &str) -> bool {

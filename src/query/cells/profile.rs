@@ -1,12 +1,18 @@
 //! What the cells of a column have in common, and the type that follows from it.
 
-use super::date::{Moment, serial_day};
+use chrono::Datelike;
+
+use super::date::{Moment, THIS_YEAR, serial_day};
 use super::kind::{Kind, Text, is_null, is_placeholder, truth};
 use super::number::{Number, Spelled, is_digits};
 use super::readings::Readings;
 use crate::query::notes::{Position, Sightings};
 use crate::query::options::DateOrder::{self, Dmy, Mdy};
 use crate::query::options::Decimal::{self, Comma, Point};
+use crate::query::options::Years;
+
+/// A year of two digits that would lie no further ahead than this does lie ahead.
+const YEARS_PLANNED: i32 = 10;
 
 /// What is known of the whole file, for a column that could be read in two ways.
 #[derive(Clone, Copy)]
@@ -16,16 +22,26 @@ pub struct Conventions {
     /// As other columns show.
     pub decimal_elsewhere: Option<Decimal>,
     pub dates: Option<DateOrder>,
+    pub years: Option<Years>,
     pub separator: Option<u8>,
 }
 
+#[derive(Clone)]
 pub struct Typed {
     pub kind: Kind,
     /// Why a query cannot use the column until an option settles it.
     pub ambiguity: Option<String>,
     /// Why a text column cannot be summed.
     pub no_number: Option<String>,
+    /// Why a text column that is mostly numbers cannot be put in order.
+    pub no_order: Option<String>,
     pub notes: Vec<String>,
+}
+
+impl Typed {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, ambiguity: None, no_number: None, no_order: None, notes: Vec::new() }
+    }
 }
 
 #[derive(Default)]
@@ -39,6 +55,14 @@ pub struct Profile {
     other_units: Sightings,
     zone: String,
     other_zones: Sightings,
+    has_named_zone: bool,
+    /// Dates whose year of two digits would be far ahead.
+    far_ahead: Sightings,
+    has_last_century: bool,
+    /// Cells such as `10K`.
+    scaled: u64,
+    has_mixed_case_id: bool,
+    has_space: bool,
     has_fraction: [bool; 2],
     has_clock: bool,
     has_undotted_date: bool,
@@ -55,18 +79,31 @@ impl Profile {
         if is_null(cell) {
             return;
         }
-        self.has_unicode |= !cell.is_ascii();
-        self.has_non_code |= !(2..=5).contains(&cell.len()) || !cell.bytes().all(|b| b.is_ascii_uppercase());
+        let [mut has_digit, mut has_lower, mut has_inner_upper] = [false; 3];
+        for (at, byte) in cell.bytes().enumerate() {
+            match byte {
+                b'0'..=b'9' => has_digit = true,
+                b'a'..=b'z' => has_lower = true,
+                b'A'..=b'Z' => has_inner_upper |= at > 0,
+                b' ' => self.has_space = true,
+                0x80.. => self.has_unicode = true,
+                _ => {}
+            }
+        }
+        self.has_mixed_case_id |= has_digit && has_lower && has_inner_upper;
+        self.has_non_code =
+            self.has_non_code || !(2..=5).contains(&cell.len()) || !cell.bytes().all(|b| b.is_ascii_uppercase());
         self.has_non_serial = self.has_non_serial || serial_day(cell).is_none();
-        self.has_non_truth |= truth(cell).is_none();
-        self.has_non_padded |= *self.width.get_or_insert(cell.len()) != cell.len() || !is_digits(cell);
+        self.has_non_truth = self.has_non_truth || truth(cell).is_none();
+        self.has_non_padded =
+            self.has_non_padded || *self.width.get_or_insert(cell.len()) != cell.len() || !is_digits(cell);
         if self.has_unicode && cell.contains(char::REPLACEMENT_CHARACTER) {
             self.undecoded.add(place, cell);
         }
         if is_placeholder(cell) {
             return;
         }
-        if cell == "#DIV/0!" || !cell.bytes().any(|byte| byte.is_ascii_digit()) {
+        if !has_digit || cell == "#DIV/0!" {
             return self.words.add(place, cell);
         }
         if self.numbers.is_worth_trying() {
@@ -81,6 +118,9 @@ impl Profile {
         let spelled = Spelled::parse(cell);
         let values = [Point, Comma].map(|decimal| spelled.as_ref()?.value(decimal));
         self.numbers.add(values.map(|value| value.is_some()), values[0] != values[1], place, cell);
+        if spelled.is_none() && regex!(r"^[$€£]?[\d.,]+ ?([kKmMGTB]|bn|[KMGT]i?B?)$").is_match(cell) {
+            self.scaled += 1;
+        }
         for (has_fraction, value) in self.has_fraction.iter_mut().zip(values) {
             *has_fraction |= matches!(value, Some(Number::Real(_)));
         }
@@ -95,6 +135,12 @@ impl Profile {
         self.has_undotted_date |=
             moment.day(Dmy) != moment.day(Mdy) && !regex!(r"\d\. ?\d\d?\. ?\d").is_match(cell);
         self.has_clock |= moment.is_past_midnight();
+        self.has_named_zone |= !moment.zone.is_empty() && moment.offset().is_none();
+        match moment.day(Dmy).or(moment.day(Mdy)).filter(|_| moment.lacks_century).map(|day| day.year()) {
+            Some(..2000) => self.has_last_century = true,
+            Some(year) if year > *THIS_YEAR + YEARS_PLANNED => self.far_ahead.add(place, cell),
+            _ => {}
+        }
         if is_another(&mut self.zone, moment.zone) {
             self.other_zones.add(place, cell);
         }
@@ -126,8 +172,7 @@ impl Profile {
             regex!(r"(?:^|_)(?:version|phone|zip|zipcode|postcode)(?:_(?:number|no|code|\d+))?$")
                 .is_match(name);
         let is_number = self.holds(&self.numbers) && self.other_units.count == 0 && !is_identifier;
-        let mut typed =
-            Typed { kind: Kind::Text(self.text()), ambiguity: None, no_number: None, notes: vec![] };
+        let mut typed = Typed::new(Kind::Text(self.text()));
         if self.holds(&self.dates) && (!is_number || is_named(&["date", "day"])) {
             self.decide_date(name, file, &mut typed);
         } else if is_number && !self.has_non_serial && is_named(&["date"]) && !name.ends_with("to_date") {
@@ -136,6 +181,7 @@ impl Profile {
             self.decide_number(name, file, &mut typed);
         } else {
             self.explain_text(name, &mut typed);
+            typed.no_order.take_if(|_| is_identifier);
         }
         if !matches!(typed.kind, Kind::Text(_)) {
             typed.notes.extend(
@@ -156,8 +202,18 @@ impl Profile {
             typed.ambiguity = self.dates.differing.note(&doubt);
             return;
         }
-        typed.kind = Kind::Date { order: order.unwrap_or(Dmy), with_clock: self.has_clock };
-        typed.notes.extend(self.other_zones.note(&format!("{name} mixes time zones, which are not applied")));
+        let with_offset = self.other_zones.count > 0;
+        let is_past = file.years.map_or(self.has_last_century && self.far_ahead.count > 0, |it| it == Years::Past);
+        if file.years.is_none() && !is_past && self.far_ahead.count > 0 {
+            let doubt = format!("in {name}, a year lacks its century; add --years past or --years future");
+            typed.ambiguity = self.far_ahead.note(&doubt);
+            return;
+        } else if with_offset && self.has_named_zone {
+            typed.notes.extend(self.other_zones.note(&format!("{name} mixes time zones by name")));
+            typed.no_order = self.other_zones.cite();
+        }
+        let (order, with_offset) = (order.unwrap_or(Dmy), with_offset && !self.has_named_zone);
+        typed.kind = Kind::Date { order, with_clock: self.has_clock, with_offset, is_past };
     }
 
     fn decide_number(&self, name: &str, file: Conventions, typed: &mut Typed) {
@@ -194,6 +250,8 @@ impl Profile {
         }
         typed.no_number =
             self.other_units.cite().or(self.numbers.fewest_misfits().cite()).or(self.words.cite());
+        let others = self.numbers.fewest_misfits().count.saturating_sub(self.scaled) + self.words.count;
+        typed.no_order = typed.no_number.clone().filter(|_| self.numbers.fitting + self.scaled > 2 * others);
         // A column that is mostly numbers or dates is expected to sort like them.
         for (readings, what) in [(&self.numbers, "numbers"), (&self.dates, "dates")] {
             let misfits = readings.fewest_misfits();
@@ -214,6 +272,7 @@ impl Profile {
             _ if self.has_unicode => Text::Unicode,
             _ if !self.has_non_truth => Text::Truth,
             _ if !self.has_non_code => Text::Codes,
+            _ if self.has_mixed_case_id && !self.has_space => Text::Ids,
             _ if !self.has_non_padded => Text::Padded,
             _ => Text::Ascii,
         }

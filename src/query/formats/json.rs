@@ -5,11 +5,14 @@ use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, bail};
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Value};
 
-use crate::query::notes::{Position, Sightings};
+use super::lines::each_line;
+use super::members::{Member, members, span_in, unquoted};
+use crate::query::notes::{Position, Remarks, Sightings};
 use crate::query::options::Options;
-use crate::query::record::{Record, Sink};
+use crate::query::record::{Record, Sink, Span};
 
 type Object = Map<String, Value>;
 
@@ -42,7 +45,7 @@ impl Json {
         }
         let mut arrays = Arrays::default();
         let walked = walk(head.as_bytes(), &mut |path, item| {
-            arrays.count(path, &item);
+            arrays.count(path, item);
             true
         });
         // The head may end anywhere, and a real mistake is met again when the rows are read.
@@ -55,33 +58,25 @@ impl Json {
         }
     }
 
-    pub fn read(&self, text: impl BufRead, record: &mut Record, sink: Sink) -> Result<Vec<String>> {
-        let mut misfits = Sightings::default();
-        let mut emit = |place, item: Result<Object, String>| match item {
-            Ok(object) => {
-                record.start(place);
-                flatten(&mut String::new(), &object, record);
-                sink(record)
-            }
-            Err(text) => {
-                misfits.add(place, &text);
-                true
-            }
+    pub fn read(&self, text: impl BufRead, record: &mut Record, sink: Sink) -> Result<Remarks> {
+        let (mut misfits, mut others, mut label) = (Sightings::default(), Arrays::default(), String::new());
+        let mut emit = |item: &str, place, span| {
+            let Some(members) = members(item) else {
+                misfits.add(place, item);
+                return true;
+            };
+            record.start(place, span, "");
+            flatten(&mut label, &members, record);
+            sink(record)
         };
-        let mut others = Arrays::default();
         match self {
-            Self::Lines => {
-                for (line, number) in text.lines().zip(1..) {
-                    let line = line?;
-                    let is_blank = line.trim().is_empty();
-                    if !is_blank && !emit(Position::Line(number), serde_json::from_str(&line).or(Err(line))) {
-                        break;
-                    }
-                }
-            }
+            Self::Lines => each_line(text, emit)?,
             Self::Sequence => {
-                for (object, number) in Deserializer::from_reader(text).into_iter().zip(1..) {
-                    if !emit(Position::Item(number), Ok(object.context("it is not valid JSON")?)) {
+                let (mut items, mut number) = (Deserializer::from_reader(text).into_iter::<Box<RawValue>>(), 0);
+                while let Some(item) = items.next().transpose().context("it is not valid JSON")? {
+                    let end = items.byte_offset();
+                    number += 1;
+                    if !emit(item.get(), Position::Item(number), end - item.get().len()..end) {
                         break;
                     }
                 }
@@ -90,13 +85,11 @@ impl Json {
                 let (mut number, mut goes_on) = (0, true);
                 let walked = walk(text, &mut |path, item| {
                     if path != wanted {
-                        others.count(path, &item);
+                        others.count(path, item);
                         return true;
                     }
                     number += 1;
-                    let item =
-                        if let Value::Object(object) = item { Ok(object) } else { Err(item.to_string()) };
-                    goes_on = emit(Position::Item(number), item);
+                    goes_on = emit(item, Position::Item(number), 0..0);
                     goes_on
                 });
                 if goes_on {
@@ -104,12 +97,31 @@ impl Json {
                 }
             }
         }
-        let mut notes = Vec::from_iter(misfits.note("what is no JSON object is left out"));
-        if let (Self::Array(wanted), Some(paths)) = (self, others.paths()) {
-            notes.push(format!("the rows are those of {wanted}; --array picks another of: {paths}"));
+        let mut remarks = Remarks::default();
+        match (self, misfits.note("what is no JSON object is left out")) {
+            (Self::Array(_), note) => remarks.add_misreading(note),
+            (_, note) => remarks.notes.extend(note),
         }
-        Ok(notes)
+        if let (Self::Array(wanted), Some(paths)) = (self, others.paths()) {
+            remarks.notes.push(format!("the rows are those of {wanted}; --array picks another of: {paths}"));
+        }
+        Ok(remarks)
     }
+}
+
+/// The objects of the array at `path`.
+pub fn item_spans(text: &str, path: &str) -> Vec<Span> {
+    fn items<'a>(value: &'a str, path: &str) -> Option<Vec<&'a RawValue>> {
+        if path.is_empty() {
+            return serde_json::from_str(value).ok();
+        }
+        members(value)?.into_iter().find_map(|member| {
+            let rest = path.strip_prefix(&*unquoted(member.key)?)?;
+            items(member.value, if rest.is_empty() { rest } else { rest.strip_prefix('.')? })
+        })
+    }
+    let objects = items(text, path).into_iter().flatten().map(RawValue::get).filter(|item| item.starts_with('{'));
+    objects.map(|object| span_in(text, object)).collect()
 }
 
 /// How many objects each array has.
@@ -119,10 +131,10 @@ struct Arrays(Vec<(String, u64)>);
 impl Arrays {
     const MOST: usize = 20;
 
-    fn count(&mut self, path: &str, item: &Value) {
+    fn count(&mut self, path: &str, item: &str) {
         let has_space = self.0.len() < Self::MOST;
         match self.0.last_mut() {
-            _ if !item.is_object() => {}
+            _ if !item.starts_with('{') => {}
             Some((last, length)) if last == path => *length += 1,
             _ if has_space => self.0.push((path.to_owned(), 1)),
             _ => {}
@@ -135,24 +147,23 @@ impl Arrays {
     }
 }
 
-fn flatten(label: &mut String, object: &Object, record: &mut Record) {
+fn flatten(label: &mut String, object: &[Member], record: &mut Record) {
     let prefix = label.len();
-    for (key, value) in object {
-        label.push_str(key);
-        match value {
-            Value::Object(inner) => {
-                label.push('.');
-                flatten(label, inner, record);
-            }
-            Value::String(text) => record.put_named(label, text),
-            Value::Null => record.put_named(label, ""),
-            other => record.put_named(label, &other.to_string()),
+    for Member { key, value } in object {
+        label.push_str(&unquoted(key).unwrap_or_default());
+        if value.starts_with('{') {
+            label.push('.');
+            flatten(label, &members(value).unwrap_or_default(), record);
+        } else if value.starts_with('[') {
+            record.put_named(label, &value.parse::<Value>().unwrap_or_default().to_string());
+        } else {
+            record.put_named(label, unquoted(value).as_deref().unwrap_or(if *value == "null" { "" } else { value }));
         }
         label.truncate(prefix);
     }
 }
 
-type OnItem<'a> = &'a mut dyn FnMut(&str, Value) -> bool;
+type OnItem<'a> = &'a mut dyn FnMut(&str, &str) -> bool;
 
 /// Gives each item of each outermost array to `on_item`, and fails once that says to stop.
 fn walk(text: impl Read, on_item: OnItem) -> serde_json::Result<()> {
@@ -188,8 +199,8 @@ impl<'de> Visitor<'de> for Walk<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element()? {
-            if !(self.on_item)(self.path, item) {
+        while let Some(item) = items.next_element::<Box<RawValue>>()? {
+            if !(self.on_item)(self.path, item.get()) {
                 return Err(A::Error::custom("stopped"));
             }
         }

@@ -12,10 +12,18 @@ const SAMPLE_ROWS: usize = 200;
 const PASSWD: [&str; 7] = ["name", "password", "uid", "gid", "gecos", "home", "shell"];
 const GROUP: [&str; 4] = ["name", "password", "gid", "members"];
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quoting {
+    None,
+    /// A quote in a quoted cell is doubled.
+    Doubled,
+    Backslashed,
+}
+
 pub struct Layout {
     pub name: &'static str,
     pub separator: u8,
-    pub has_quotes: bool,
+    pub quoting: Quoting,
     /// Lines that `--skip` passes over.
     pub skipped: u64,
     /// Rows between those and the table.
@@ -29,7 +37,7 @@ type Row = Vec<String>;
 impl Layout {
     /// `/etc/passwd`, `/etc/group` and their copies.
     pub fn of_accounts(head: &str) -> Option<Self> {
-        let rows: Vec<_> = rows(head, b':', false).into_iter().filter(|row| is_content(row)).collect();
+        let rows: Vec<_> = rows(head, b':', Quoting::None).into_iter().filter(|row| is_content(row)).collect();
         let all_have =
             |width| !rows.is_empty() && rows.iter().all(|row| row.len() == width && is_digits(&row[2]));
         let (name, labels) = match (all_have(PASSWD.len()), all_have(GROUP.len())) {
@@ -47,7 +55,7 @@ impl Layout {
         Some(Self {
             name,
             separator: b':',
-            has_quotes: false,
+            quoting: Quoting::None,
             skipped: 0,
             titles: 0,
             has_header: false,
@@ -62,7 +70,7 @@ impl Layout {
         let separators = options.separator.map_or(b",|;\t".to_vec(), |separator| vec![separator]);
         let candidates = separators.into_iter().map(|separator| Candidate::new(&head, separator));
         let best = candidates.filter(|it| it.width > 1).max_by_key(Candidate::rank);
-        let Candidate { separator, has_quotes, rows, width, .. } = match best {
+        let Candidate { separator, quoting, rows, width, .. } = match best {
             Some(best) if is_table && (best.percent_regular >= 50 || options.separator.is_some()) => best,
             Some(best) if best.looks_like_table() => best,
             Some(best) if is_table && best.rows.iter().find(|row| is_content(row))?.len() > 1 => best,
@@ -80,14 +88,14 @@ impl Layout {
         // A separator at the end of each line starts no column.
         labels.truncate(first.iter().rposition(|cell| !cell.is_empty())? + 1);
         let name = if separator == b'\t' && width > 1 { "tsv" } else { "csv" };
-        Some(Self { name, separator, has_quotes, skipped, titles, has_header, labels })
+        Some(Self { name, separator, quoting, skipped, titles, has_header, labels })
     }
 }
 
 /// The head of the file as one separator splits it.
 struct Candidate {
     separator: u8,
-    has_quotes: bool,
+    quoting: Quoting,
     rows: Vec<Row>,
     /// The most common number of cells.
     width: usize,
@@ -101,14 +109,24 @@ impl Candidate {
         let has_quotes = separator != b'\t'
             || !head.split(['\t', '\n']).any(is_unclosed)
             || head.split(['\t', '\n']).any(|cell| !cell.starts_with('"') && cell.trim_end().ends_with('"'));
-        let rows = rows(head, separator, has_quotes);
+        // With doubled quotes, a cell that ends in a backslash would be followed by a separator.
+        let is_escape = |(at, _): (usize, &str)| {
+            !head[..at].ends_with('\\')
+                && head.as_bytes().get(at + 2).is_some_and(|next| ![separator, b'"', b'\r', b'\n'].contains(next))
+        };
+        let quoting = match has_quotes {
+            true if head.match_indices("\\\"").any(is_escape) && !head.contains("\"\"\"") => Quoting::Backslashed,
+            true => Quoting::Doubled,
+            false => Quoting::None,
+        };
+        let rows = rows(head, separator, quoting);
         let mut widths = BTreeMap::new();
         for row in rows.iter().filter(|row| is_content(row)) {
             *widths.entry(row.len()).or_insert(0) += 1;
         }
         let total = widths.values().sum::<usize>().max(1);
         let (width, count) = widths.into_iter().max_by_key(|&(_, count)| count).unwrap_or((0, 0));
-        Self { separator, has_quotes, rows, width, percent_regular: 100 * count / total }
+        Self { separator, quoting, rows, width, percent_regular: 100 * count / total }
     }
 
     /// A separator that splits most rows alike wins, and among those the one that gives most columns.
@@ -140,13 +158,14 @@ impl Candidate {
     }
 }
 
-pub fn reader<R: Read>(text: R, separator: u8, has_quotes: bool) -> csv::Reader<R> {
+pub fn reader<R: Read>(text: R, separator: u8, quoting: Quoting) -> csv::Reader<R> {
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator).quoting(has_quotes).has_headers(false).flexible(true).from_reader(text)
+    builder.quoting(quoting != Quoting::None).escape((quoting == Quoting::Backslashed).then_some(b'\\'));
+    builder.buffer_capacity(64 << 10).delimiter(separator).has_headers(false).flexible(true).from_reader(text)
 }
 
-fn rows(head: &str, separator: u8, has_quotes: bool) -> Vec<Row> {
-    let records = reader(head.as_bytes(), separator, has_quotes).into_records().map_while(Result::ok);
+fn rows(head: &str, separator: u8, quoting: Quoting) -> Vec<Row> {
+    let records = reader(head.as_bytes(), separator, quoting).into_records().map_while(Result::ok);
     records
         .take(SAMPLE_ROWS)
         .map(|record| record.iter().map(|cell| cell.trim().to_owned()).collect())
@@ -179,7 +198,12 @@ fn titles(rows: &[Row], width: usize) -> Option<usize> {
     let is_short = |row: &Row| filled(row) < fullest && !(fullest > 2 && lacks_only_corner(row));
     let full = rows.iter().skip(first).position(|row| !is_short(row)).map_or(first, |offset| first + offset);
     let has_values_below = rows.get(full + 1).is_some_and(|row| row.iter().any(|cell| is_value(cell)));
-    Some(if is_labels(&rows[full]) && has_values_below { full } else { first })
+    let header = if is_labels(&rows[full]) && has_values_below { full } else { first };
+    // A header may come again further down, with more columns.
+    let is_earlier_header = |row: &Row| {
+        row.len() > 1 && filled(row) == row.len() && row.iter().all(|label| rows[header].contains(label))
+    };
+    Some(rows[..header.saturating_sub(1)].iter().position(is_earlier_header).unwrap_or(header))
 }
 
 fn is_header(first: &Row, below: &[Row]) -> bool {

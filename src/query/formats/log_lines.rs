@@ -15,8 +15,9 @@ const LEVELS: [&str; 15] = [
 /// The common and the combined format. Also returns what follows them.
 pub fn access(line: &str) -> Option<([&str; 9], &str)> {
     let (client, rest) = line.split_once(" [")?;
-    let mut client = client.rsplit(' ');
-    let (user, ip) = (client.next()?, client.nth(1)?);
+    let mut client = client.rsplitn(3, ' ');
+    // Behind proxies the client comes first in a list. A virtual host may stand before it.
+    let (user, ip) = (client.next()?, client.nth(1)?.split(',').next()?.rsplit(' ').next()?);
     let (time, rest) = rest.split_once("] \"")?;
     let (request, rest) = quoted(rest)?;
     let (method, target) = request.split_once(' ').unwrap_or(("", request));

@@ -6,10 +6,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use chrono::{DateTime, Datelike};
 
+use super::lines::each_line;
 use super::log_lines::{self, ACCESS, APPLICATION, SYSLOG};
 use super::logfmt::pairs;
 use crate::query::cells::date::month_number;
-use crate::query::notes::{Position, Sightings};
+use crate::query::notes::{Remarks, Sightings};
 use crate::query::record::{Record, Sink};
 
 #[derive(Clone, Copy)]
@@ -88,13 +89,13 @@ impl Log {
         modified: SystemTime,
         record: &mut Record,
         sink: Sink,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Remarks> {
         let seconds = modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let modified = DateTime::from_timestamp(seconds as i64, 0).unwrap_or_default();
         let raw = self.fields().len();
         let mut unparsed = Sightings::default();
-        let mut emit = |line: &str, number| {
-            record.start(Position::Line(number));
+        each_line(text, |line, place, span| {
+            record.start(place, span, "");
             record.put(raw, line);
             match self.parse(line.trim(), record) {
                 Some(message) => pairs(message).for_each(|(key, value)| put_pair(key, value, raw, record)),
@@ -102,31 +103,24 @@ impl Log {
             }
             // Syslog leaves out the year. No entry is later than the file's last change.
             if raw > 0
-                && let Some(month) = record.cells[0].get(..3).and_then(month_number)
+                && let Some(month) = record.as_written(0).get(..3).and_then(month_number)
             {
                 let year = modified.year() - i32::from(month > modified.month());
-                record.cells[0] += &format!(" {year}");
+                record.put(0, &format!("{} {year}", record.as_written(0)));
             }
             sink(record)
-        };
-        for (line, number) in text.lines().zip(1..) {
-            // A carriage return alone ends a line too.
-            if !line?.split('\r').filter(|line| !line.trim().is_empty()).all(|line| emit(line, number)) {
-                break;
-            }
-        }
+        })?;
         let what = format!("what does not parse as {} is a row with only the column line", self.name());
-        Ok(Vec::from_iter(unparsed.note(&what)))
+        Ok(Remarks { notes: Vec::from_iter(unparsed.note(&what)), ..Remarks::default() })
     }
 }
 
 /// A pair fills a field that the line left empty, and never replaces one.
 fn put_pair(key: &str, value: &str, last_field: usize, record: &mut Record) {
     let value = value.replace("\\\"", "\"");
-    match record.position(key) {
-        Some(field) if field <= last_field && (field == 0 || !record.cells[field].is_empty()) => {
-            record.put_named(&format!("{key} 2"), &value);
-        }
-        _ => record.put_named(key, &value),
-    }
+    let is_taken = |field| field <= last_field && (field == 0 || !record.as_written(field).is_empty());
+    match record.position(key).is_some_and(is_taken) {
+        true => record.put_named(&format!("{key} 2"), &value),
+        false => record.put_named(key, &value),
+    };
 }

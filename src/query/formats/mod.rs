@@ -1,11 +1,13 @@
 //! Which format a file has, and its rows.
 
 mod delimited;
-mod json;
-mod layout;
+pub mod json;
+pub mod layout;
+mod lines;
 mod log_lines;
 mod logfmt;
 mod logs;
+pub mod members;
 
 use std::io::Read;
 
@@ -14,13 +16,12 @@ use anyhow::{Context, Result, bail};
 use self::json::Json;
 use self::layout::Layout;
 use self::logs::Log;
+use super::notes::Remarks;
 use super::options::Options;
 use super::record::{Record, Sink};
-use super::source::Source;
+use super::source::{HEAD_BYTES, Source};
 use crate::words::lists;
 
-/// The format is decided on this much text.
-const HEAD_BYTES: u64 = 256 << 10;
 const SOURCE_CODE: &str = "c cc cpp css go h html java js lua php pl py rb rs sh sql toml ts xml yaml yml";
 
 pub enum Format {
@@ -86,17 +87,15 @@ impl Format {
         }
     }
 
-    /// Returns notes on what did not fit.
-    pub fn read(&self, source: &mut Source, sink: Sink) -> Result<Vec<String>> {
+    pub fn read(&self, source: &mut Source, record: &mut Record, sink: Sink) -> Result<Remarks> {
         let modified = source.modified;
         let text = source.text()?;
-        let mut record = Record::new(&self.labels());
-        let mut notes = match self {
-            Self::Delimited(layout) => delimited::read(layout, text, &mut record, sink),
-            Self::Json(json) => json.read(text, &mut record, sink),
-            Self::Log(log) => log.read(text, modified, &mut record, sink),
+        let mut remarks = match self {
+            Self::Delimited(layout) => delimited::read(layout, text, record, sink),
+            Self::Json(json) => json.read(text, record, sink),
+            Self::Log(log) => log.read(text, modified, record, sink),
         }?;
-        notes.extend(record.overflow.note("cells beyond the 2000th column are left out"));
-        Ok(notes)
+        remarks.add_misreading(record.overflow.note("cells beyond the 2000th column are left out"));
+        Ok(remarks)
     }
 }

@@ -5,19 +5,35 @@ use std::env;
 
 use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
-use rusqlite::{Connection, Result, params_from_iter};
+use rusqlite::{Connection, Result, Statement};
 
 use super::tokens::quote;
 use super::{aggregates, functions};
+use crate::query::cells::date::Moment;
 use crate::query::cells::kind::{Kind, Text, truth};
 use crate::query::names::identifier;
+use crate::query::record::Record;
 use crate::query::source::Source;
 use crate::query::table::{Column, Table};
 
 /// The table, and each sort, goes to a temporary file once it outgrows this.
 const CACHE_KIB: u32 = 32 << 10;
 
-/// The table's names besides `t`.
+/// Ends the name of a twin: the column that holds another's cells as they are written.
+pub const TWIN: &str = " as written";
+/// The column that counts the rows from 1. Like a twin, it makes no difference to `DISTINCT`.
+pub const ROW_NUMBER: &str = "row number";
+
+/// `t`, `t2`, `t3`, …
+pub fn table_name(index: usize) -> String {
+    if index == 0 { "t".to_owned() } else { format!("t{}", index + 1) }
+}
+
+pub fn twin_name(column: &Column) -> String {
+    quote(&format!("{}{TWIN}", column.name))
+}
+
+/// A table's further names.
 pub fn aliases(source: &Source) -> Vec<String> {
     let (stem, _) = source.stem_and_extension();
     let names = [&source.path, source.file_name(), stem, &identifier(stem)].map(str::to_owned);
@@ -25,46 +41,71 @@ pub fn aliases(source: &Source) -> Vec<String> {
     names.into_iter().filter(is_free).collect()
 }
 
-pub fn create(columns: &[Column], aliases: &[String]) -> Result<Connection> {
+pub fn open() -> Result<Connection> {
     // Without a name, it is in memory until it outgrows the cache, and its file is never visible.
     let database = Connection::open("")?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     database.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    database.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF"))?;
+    database.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF; PRAGMA threads = 2"))?;
     // SQLite would prefer /var/tmp, which a copy view cannot write. If it refuses this one, it keeps its own list.
     let _ = database.pragma_update(None, "temp_store_directory", env::temp_dir().to_string_lossy());
     functions::add(&database)?;
     aggregates::add(&database)?;
     add_collations(&database)?;
-    let declared: Vec<_> =
-        columns.iter().map(|it| format!("{} {}", quote(&it.name), declaration(it.typed.kind))).collect();
-    // A table needs a column, even for COUNT(*).
-    let declared = if declared.is_empty() { "_".to_owned() } else { declared.join(", ") };
-    database.execute_batch(&format!("CREATE TABLE t({declared})"))?;
-    for alias in aliases {
-        database.execute_batch(&format!("CREATE VIEW IF NOT EXISTS {} AS SELECT * FROM t", quote(alias)))?;
-    }
     Ok(database)
 }
 
+pub fn create(database: &Connection, index: usize, columns: &[Column], aliases: &[String]) -> Result<()> {
+    let own = columns.iter().map(|it| format!("{} {}", quote(&it.name), declaration(it.typed.kind)));
+    let twins = columns.iter().filter(|it| it.has_twin).map(|it| format!("{} COLLATE same", twin_name(it)));
+    let (name, declared) = (table_name(index), Vec::from_iter(own.chain(twins)).join(", "));
+    // A table needs a column, even for COUNT(*).
+    database.execute_batch(&format!("CREATE TABLE {name}({})", if declared.is_empty() { "_" } else { &declared }))?;
+    let view = |alias: &String| format!("CREATE VIEW IF NOT EXISTS {} AS SELECT * FROM {name};", quote(alias));
+    database.execute_batch(&String::from_iter(aliases.iter().map(view)))
+}
+
+pub fn number_rows(database: &Connection) -> Result<()> {
+    let name = quote(ROW_NUMBER);
+    database.execute_batch(&format!("ALTER TABLE t ADD {name} TEXT COLLATE same; UPDATE t SET {name} = rowid"))
+}
+
 /// The outer error is the file's, and the inner one the database's.
-pub fn load(database: &Connection, table: &mut Table, columns: &[Column]) -> anyhow::Result<Result<()>> {
-    let values = if columns.is_empty() { "NULL".to_owned() } else { vec!["?"; columns.len()].join(", ") };
+pub fn load(database: &Connection, index: usize, table: &mut Table, columns: &[Column]) -> anyhow::Result<Result<()>> {
+    let width = columns.len() + columns.iter().filter(|it| it.has_twin).count();
+    let values = if width == 0 { "NULL".to_owned() } else { vec!["?"; width].join(", ") };
     database.execute_batch("BEGIN")?;
-    let mut insert = database.prepare(&format!("INSERT INTO t VALUES ({values})"))?;
+    let mut statement = database.prepare(&format!("INSERT INTO {} VALUES ({values})", table_name(index)))?;
     let mut inserted = Ok(0);
     table.read(&mut |record| {
-        let cell = |column: &Column| record.cells.get(column.position).map_or("", String::as_str);
-        inserted = insert.execute(params_from_iter(columns.iter().map(|it| it.typed.kind.value(cell(it)))));
+        inserted = insert(&mut statement, record, columns);
         inserted.is_ok()
     })?;
     Ok(inserted.and_then(|_| database.execute_batch("COMMIT")))
+}
+
+fn insert(statement: &mut Statement, record: &Record, columns: &[Column]) -> Result<usize> {
+    let mut twins = columns.len();
+    for (column, parameter) in columns.iter().zip(1..) {
+        let (kind, cell) = (column.typed.kind, record.cell(column.position));
+        match kind.has_text(&cell) {
+            true => statement.raw_bind_parameter(parameter, &*cell),
+            false => statement.raw_bind_parameter(parameter, kind.value(&cell)),
+        }?;
+        if column.has_twin {
+            twins += 1;
+            statement.raw_bind_parameter(twins, record.as_written(column.position))?;
+        }
+    }
+    statement.raw_execute()
 }
 
 fn declaration(kind: Kind) -> &'static str {
     match kind {
         Kind::Integer(_) => "INTEGER",
         Kind::Real(_) => "REAL",
+        Kind::Date { with_offset: true, .. } => "TEXT COLLATE instant",
+        Kind::Text(Text::Ids) => "TEXT",
         Kind::Date { .. } | Kind::SerialDate => "TEXT COLLATE moment",
         Kind::Text(Text::Ascii | Text::Codes) => "TEXT COLLATE nocase",
         Kind::Text(Text::Unicode) => "TEXT COLLATE caseless",
@@ -75,7 +116,12 @@ fn declaration(kind: Kind) -> &'static str {
 
 fn add_collations(database: &Connection) -> Result<()> {
     type Compare = fn(&str, &str) -> Ordering;
-    let collations: [(&str, Compare); 4] = [
+    let collations: [(&str, Compare); 6] = [
+        ("same", |_, _| Ordering::Equal),
+        ("instant", |a, b| {
+            let instants = Moment::parse(a).and_then(|a| a.instant().zip(Moment::parse(b)?.instant()));
+            instants.map_or_else(|| moment(a).cmp(moment(b)), |(a, b)| a.cmp(&b))
+        }),
         ("caseless", |a, b| {
             a.chars().flat_map(char::to_lowercase).cmp(b.chars().flat_map(char::to_lowercase))
         }),

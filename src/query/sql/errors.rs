@@ -25,7 +25,7 @@ pub fn explain(error: Error, columns: &[String]) -> anyhow::Error {
         return anyhow!("no such column: {name}.{nearest}{quotes} The columns of t are: {listed}");
     }
     let fix = if message.starts_with("no such table") {
-        "the table is t".to_owned()
+        "the table is t, and those of --with are t2, t3 and so on".to_owned()
     } else if message.starts_with("no such function") {
         "use SQLite's functions, such as strftime, julianday, substr, instr and round".to_owned()
     } else if message.starts_with("misuse of aggregate") {
@@ -35,7 +35,7 @@ pub fn explain(error: Error, columns: &[String]) -> anyhow::Error {
         || message.contains("unrecognized")
     {
         format!(
-            "write SQLite's SELECT … FROM t WHERE … GROUP BY … ORDER BY … LIMIT n, with the columns: {listed}"
+            "write SQLite's SQL, such as SELECT … FROM t WHERE … ORDER BY … LIMIT n, with the columns: {listed}"
         )
     } else {
         return anyhow!(message);

@@ -2,9 +2,13 @@
 
 use anyhow::{Result, bail};
 
+use rusqlite::types::Value;
+
+use super::database::twin_name;
 use super::tokens::{Query, Token, quote, spells};
 use crate::query::cells::kind::{Kind, Text};
 use crate::query::names::letters;
+use crate::query::output::cell_text;
 use crate::query::table::Column;
 
 /// Spelled so that it can be told from what the writer typed.
@@ -16,20 +20,52 @@ const SPARE_KEYWORDS: &str = "add alter autoincrement check commit constraint cr
 const COMPARISONS: &str = "= == != <> < <= > >=";
 const DATE_PARTS: &str = "year quarter month week day hour minute second";
 
-pub fn rewrite(query: Query, columns: &[Column]) -> Result<String> {
-    let mut sql = Sql {
-        output: query.tokens.iter().map(|it| it.text.clone()).collect(),
-        tokens: query.tokens,
-        columns,
-    };
-    for at in 0..sql.tokens.len() {
+/// What each token becomes, with the space before it. Those before `start` stay as they are.
+pub fn rewrite(query: &Query, start: usize, columns: &[Column]) -> Result<Vec<String>> {
+    let (tokens, assigned) = (&query.tokens, assigned(query));
+    let mut sql = Sql { output: tokens.iter().map(|it| it.text.clone()).collect(), tokens, columns, assigned };
+    for at in start..tokens.len() {
         sql.name_column(at)?;
         sql.translate(at);
     }
     // These add to the tokens that the others have replaced.
-    (0..sql.tokens.len()).for_each(|at| sql.compare_date_part_as_number(at));
-    (0..sql.tokens.len()).for_each(|at| sql.sort_nulls_last(at));
-    Ok(sql.tokens.iter().zip(&sql.output).flat_map(|(token, text)| [token.gap.as_str(), text]).collect())
+    (start..tokens.len()).for_each(|at| sql.compare_date_part_as_number(at));
+    (start..tokens.len()).for_each(|at| sql.sort_nulls_last(at));
+    Ok(tokens.iter().zip(&sql.output).map(|(token, text)| format!("{}{text}", token.gap)).collect())
+}
+
+/// The places of the columns that an `UPDATE` sets.
+pub fn assigned(query: &Query) -> Vec<usize> {
+    let from_set = query.outermost().skip_while(|&at| !query.is(at, "set") || !query.is(at + 2, "="));
+    let is_before = |at: &usize| query.is(*at, "set ,") && query.is(at + 2, "=");
+    from_set.take_while(|&at| !query.is(at, "where")).filter(is_before).map(|at| at + 1).collect()
+}
+
+/// The column that a token names, by its identifier or as the file spells it.
+pub fn column_at<'a>(tokens: &[Token], at: usize, columns: &'a [Column]) -> Option<&'a Column> {
+    let is = |at: usize, words| tokens.get(at).is_some_and(|token| token.is(words));
+    let token = tokens.get(at).filter(|token| token.is_name())?;
+    if is(at + 1, "( . by") || is(at.wrapping_sub(1), "from join") {
+        return None;
+    }
+    let (spelled, typed) = (token.bare(), token.bare().to_lowercase());
+    // An alias such as `AS unitprice` means itself, and a bare FROM is not the column from_.
+    let is_alias = tokens.windows(2).any(|pair| pair[0].is("as") && pair[1].text == token.text);
+    let may_be_keyword = |column: &Column| !token.is_quoted_name() && column.name.ends_with('_');
+    let ways: [&dyn Fn(&Column) -> bool; 4] = [
+        &|column| column.label == spelled && !may_be_keyword(column) && !is_alias,
+        &|column| column.name == typed,
+        &|column| token.is_quoted_name() && column.label.trim().to_lowercase() == typed,
+        &|column| !is_alias && spells(&letters(&typed), &column.name) && !may_be_keyword(column),
+    ];
+    ways.into_iter().find_map(|is_meant| columns.iter().find(|column| is_meant(column)))
+}
+
+/// The text that the column at `at` is tested for, if that is one which reads as NULL, such as `N/A`.
+pub fn sought_null(tokens: &[Token], at: usize, column: &Column) -> Option<String> {
+    let text = tokens.get(at + 2)?.literal().filter(|_| tokens[at + 1].is("= == != <>"))?;
+    let is_word = !text.is_empty() && !text.contains(|c: char| c.is_ascii_digit());
+    (is_word && column.typed.kind.value(&text) == Value::Null).then_some(text)
 }
 
 /// The name of a result's column, which SQLite takes from the rewritten text.
@@ -38,7 +74,8 @@ pub fn as_typed(name: &str) -> String {
 }
 
 struct Sql<'a> {
-    tokens: Vec<Token>,
+    tokens: &'a [Token],
+    assigned: Vec<usize>,
     /// What each token becomes.
     output: Vec<String>,
     columns: &'a [Column],
@@ -53,32 +90,17 @@ impl<'a> Sql<'a> {
         at.checked_sub(distance).is_some_and(|before| self.is(before, words))
     }
 
-    /// The column that a token names, by its identifier or as the file spells it.
     fn column(&self, at: usize) -> Option<&'a Column> {
-        let token = self.tokens.get(at).filter(|token| token.is_name())?;
-        if self.is(at + 1, "( . by") || self.follows(at, 1, "from join") {
-            return None;
-        }
-        let typed = token.text.trim_matches(['"', '`', '[', ']']).to_lowercase();
-        let labelled =
-            |column: &&Column| token.is_quoted_name() && column.label.trim().to_lowercase() == typed;
-        let exact = self.columns.iter().find(|column| column.name == typed);
-        let exact = exact.or_else(|| self.columns.iter().find(labelled));
-        // An alias such as `AS unitprice` means itself, and a bare FROM is not the column from_.
-        let is_alias =
-            (0..self.tokens.len()).any(|it| self.follows(it, 1, "as") && self.tokens[it].text == token.text);
-        let is_meant = |column: &&Column| {
-            !is_alias
-                && spells(&letters(&typed), &column.name)
-                && (token.is_quoted_name() || !column.name.ends_with('_'))
-        };
-        exact.or_else(|| self.columns.iter().find(is_meant))
+        column_at(self.tokens, at, self.columns)
     }
 
     fn name_column(&mut self, at: usize) -> Result<()> {
         let Some(column) = self.column(at) else { return Ok(()) };
         if self.tokens[at].is(SPARE_KEYWORDS) || !self.tokens[at].text.eq_ignore_ascii_case(&column.name) {
             self.output[at] = quote(&column.name);
+        }
+        if self.assigned.contains(&at) {
+            return Ok(());
         }
         // Where `t.paid` starts.
         let start = if self.follows(at, 1, ".") { at.saturating_sub(2) } else { at };
@@ -103,20 +125,49 @@ impl<'a> Sql<'a> {
                 column.name
             );
         }
+        if let Some(cell) = column.typed.no_order.as_ref().filter(|_| self.is_ordered(start, at)) {
+            bail!("{} cannot be put in order, as it is not all in one unit ({cell}); convert it with CASE, or CAST it AS TEXT", column.name);
+        }
         let ends_condition =
-            at + 1 == self.tokens.len() || self.is(at + 1, "and or then ) ; group order limit is");
+            at + 1 == self.tokens.len() || self.is(at + 1, "and or then ) ; , where group order limit is");
         let is_condition = (self.follows(start, 1, "where and or not when") && ends_condition)
             || (self.follows(start, 2, "iif if") && self.is(at + 1, ","));
         if column.typed.kind == Kind::Text(Text::Truth) && (is_summed || is_operand || is_condition) {
             self.output[start].insert(0, '(');
             self.output[at].push_str(" = 1)");
         }
-        // Empty cells are NULL, and nothing equals NULL.
-        if self.is(at + 2, "'' null") && self.is(at + 1, "= == != <>") {
-            self.output[at + 1] = if self.is(at + 1, "= ==") { " IS " } else { " IS NOT " }.to_owned();
-            self.output[at + 2] = "NULL".to_owned();
-        }
+        self.compare_with_text(at, column);
         Ok(())
+    }
+
+    fn is_ordered(&self, start: usize, end: usize) -> bool {
+        let clause = (0..start).rev().find(|&at| self.is(at, "select by limit"));
+        let is_sort_key = self.follows(start, 1, "by ,") && clause.is_some_and(|by| self.follows(by, 1, "order"));
+        is_sort_key
+            || self.is(end + 1, "< <= > >= between")
+            || self.follows(start, 1, "< <= > >=")
+            || (self.follows(start, 2, "min max") && self.is(end + 1, ")"))
+    }
+
+    /// A text is read as a cell of the column would be.
+    fn compare_with_text(&mut self, at: usize, column: &Column) {
+        let operator = if self.is(at + 1, "= ==") { " IS " } else { " IS NOT " };
+        if self.is(at + 2, "'' null") && self.is(at + 1, "= == != <>") {
+            // Empty cells are NULL, and nothing equals NULL.
+            (self.output[at + 1], self.output[at + 2]) = (operator.to_owned(), "NULL".to_owned());
+        } else if column.has_twin && sought_null(self.tokens, at, column).is_some() {
+            (self.output[at], self.output[at + 1]) = (twin_name(column) + " COLLATE nocase", operator.to_owned());
+        } else if self.is(at + 1, COMPARISONS) || self.is(at + 1, "between") {
+            let second = (self.is(at + 1, "between") && self.is(at + 3, "and")).then_some(at + 4);
+            for at in [at + 2].into_iter().chain(second) {
+                let text = self.tokens.get(at).and_then(Token::literal);
+                let is_as_in_sql = |text: &String| regex!(r"^(\d{4}-|-?\d+(\.\d+)?$)").is_match(text);
+                let text = text.filter(|text| !matches!(column.typed.kind, Kind::Text(_)) && !is_as_in_sql(text));
+                if let Some(value) = text.and_then(|text| cell_text(&column.typed.kind.value(&text))) {
+                    self.output[at] = format!("'{value}'");
+                }
+            }
+        }
     }
 
     /// Whether the tokens, alone or in a call that leaves a date a date, stand beside `+` or `-`.
