@@ -12,7 +12,7 @@ use super::report::for_people;
 use super::settings::{Destructive, Dialect, Grant};
 use super::stall::{Flaw, Stall};
 use super::step::{Reach, Step};
-use super::work::{LIKELY, NEARLY_SURE, Work};
+use super::work::Work;
 use crate::protocol::workspace::Change;
 
 /// An attempt that takes longer needs the outside. Every private second is spent again for real.
@@ -72,8 +72,7 @@ impl Work<'_> {
             Dialect::Tools => vec![prompt::loss_question(self.task, &losses, last)],
             _ => prompt::file_questions(self.task, &losses),
         };
-        let is_doubted = losses.iter().any(|loss| loss.is_spoken_against(self.situation));
-        if self.says_yes(&questions, if is_doubted { NEARLY_SURE } else { LIKELY })?
+        if self.says_yes(&questions)?
             || (may_ask && self.world.confirm(commands(attempt), &reason, None)?.is_ok())
         {
             self.wanted_losses.extend(losses);

@@ -145,8 +145,17 @@ impl Tries<'_, '_> {
                 (_, finding) => finding,
             };
         }
+        let is_answer = finding == Finding::Settled && self.work.situation.goal.is_inquiry();
         if matches!(finding, Finding::Flawed(_)) {
             return Ok(finding);
+        } else if let Some((word, search)) =
+            judge::looser_search(last, self.work.situation).filter(|_| is_answer)
+            && let Some(path) = self.work.world.look(&search)?.filter(|path| !path.is_empty())
+        {
+            return Ok(Finding::Flawed(Stall::Flawed(Flaw::Overlooked {
+                word,
+                path: path.trim().to_owned(),
+            })));
         }
         Ok(self.work.harm(&attempt, false)?.map_or(finding, |flaw| Finding::Flawed(Stall::Flawed(flaw))))
     }

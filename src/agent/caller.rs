@@ -7,8 +7,8 @@ use super::halt::Halt;
 use super::world::{EndOfReply, Prompt, ReplyLength};
 use crate::model::{self, Chat, Model, Progress, Reply, Request};
 
-/// For a model that may start its yes or no with a space or emphasis.
-const YES_OR_NO_TOKENS: u32 = 16;
+/// For a model that may start its one word with a space or emphasis.
+const ONE_WORD_TOKENS: u32 = 16;
 
 pub struct Caller<'a> {
     model: &'a mut Model,
@@ -32,7 +32,7 @@ impl<'a> Caller<'a> {
 
     pub fn ask(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, Halt> {
         watchers.interrupt.check()?;
-        let (started, is_question) = (Instant::now(), prompt.length == ReplyLength::YesOrNo);
+        let (started, is_question) = (Instant::now(), prompt.length == ReplyLength::OneWord);
         watchers.emit(Event::Thinking { on: true });
         let reply = self.fit_and_send(prompt, watchers);
         watchers.emit(Event::Thinking { on: false });
@@ -48,12 +48,13 @@ impl<'a> Caller<'a> {
     fn fit_and_send(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, model::Error> {
         let (Prompt { mut conversation, temperature, length, end }, limits) = (prompt, self.model.limits());
         let wants_odds =
-            length == ReplyLength::YesOrNo && model::is_small(self.model.billions_of_parameters());
+            length == ReplyLength::OneWord && model::is_small(self.model.billions_of_parameters());
         let max_tokens = match length {
             ReplyLength::Usual => limits.reply_tokens,
             ReplyLength::Double => limits.reply_tokens.saturating_mul(2),
             ReplyLength::AtMost(tokens) => tokens.min(limits.reply_tokens),
-            ReplyLength::YesOrNo => YES_OR_NO_TOKENS,
+            ReplyLength::OneWord if wants_odds => 2,
+            ReplyLength::OneWord => ONE_WORD_TOKENS,
         };
         let mut listener = Listener { observer: watchers.observer, end };
         conversation.fit(limits.window - max_tokens.min(limits.window / 2));

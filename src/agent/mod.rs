@@ -17,6 +17,7 @@ mod prompt;
 mod reply;
 mod report;
 mod request;
+mod search;
 mod session;
 mod settings;
 mod stall;

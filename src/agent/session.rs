@@ -33,7 +33,7 @@ impl Session {
         observer: &mut dyn Observer,
     ) -> Result<(), Halt> {
         let model = self.model.connect(interrupt, observer)?;
-        let Policy { harness, dialect } = policy(settings, Some(model));
+        let Policy { harness, dialect, .. } = policy(settings, Some(model));
         observer.event(&Event::Start {
             task: String::new(),
             model: model.name().to_owned(),

@@ -132,10 +132,12 @@ pub enum Destructive {
 }
 
 /// The way of working. `dialect` is never `Auto`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Policy {
     pub harness: Harness,
     pub dialect: Dialect,
+    /// At which the model's yes counts.
+    pub least_odds: f64,
 }
 
 impl Policy {
@@ -150,6 +152,9 @@ impl Policy {
             (_, Dialect::Auto) => (Harness::Native, Dialect::Script),
             (_, chosen) => (Harness::Native, chosen),
         };
-        Self { harness, dialect }
+        // The smallest models are seldom surer than this of anything.
+        let least_odds =
+            if billions_of_parameters.is_some_and(|billions| billions < 2.0) { 0.65 } else { 0.75 };
+        Self { harness, dialect, least_odds }
     }
 }

@@ -71,6 +71,9 @@ pub enum Flaw {
     /// With what would happen, as in "deletes a.txt".
     #[error("it {0}, which the request does not seem to ask for")]
     Unasked(String),
+    /// Of a change to a table.
+    #[error("{0}")]
+    Stray(String),
 
     #[error("{0} was not created")]
     Missing(String),
@@ -88,15 +91,25 @@ pub enum Flaw {
     NoAnswer(&'static str),
     #[error("that is no answer: it takes no account of {0}")]
     Ignored(String),
+    #[error("that is a list of counts, and one total is asked for")]
+    NoTotal,
+    #[error("it finds nothing, but a looser search finds {word} in {path}")]
+    Overlooked { word: String, path: String },
 }
 
 impl Flaw {
     /// An attempt that does harm never runs. One that only falls short does, if nothing better comes.
     pub fn is_harm(&self) -> bool {
-        use Flaw::{Broken, Clobbered, Collapsed, Duplicate, Placeholder, Unasked};
+        use Flaw::{Broken, Clobbered, Collapsed, Duplicate, Placeholder, Stray, Unasked};
         matches!(
             self,
-            Clobbered(_) | Collapsed { .. } | Broken { .. } | Duplicate(_) | Placeholder(_) | Unasked(_)
+            Clobbered(_)
+                | Collapsed { .. }
+                | Broken { .. }
+                | Duplicate(_)
+                | Placeholder(_)
+                | Stray(_)
+                | Unasked(_)
         )
     }
 }

@@ -5,9 +5,9 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::halt::Halt;
 use super::request::{Excerpt, Failing, Input, Situation, Source, looks_secret};
-use super::settings::{Dialect, Grant, Settings};
-use super::words;
+use super::settings::{Dialect, Grant, Settings, Task};
 use super::world::World;
+use super::{search, words};
 use crate::protocol::workspace::Kind;
 use crate::shell::quoted;
 
@@ -16,7 +16,7 @@ const WHOLE_BYTES: usize = 400;
 const MOST_PREVIEWS: usize = 3;
 const PROJECT_NOTES: &str = "AGENTS.md";
 const PROJECT_NOTES_BYTES: usize = 4096;
-pub const SEARCHED_BYTES: usize = 256 * 1024;
+const SEARCHED_BYTES: usize = 256 * 1024;
 /// No more files are searched for secrets, and so none after them is shown.
 const MOST_SHOWN: usize = 16;
 const LIST_PROCESSES: &str = "ps -eo pid,args";
@@ -25,10 +25,16 @@ const MOST_SOURCES: usize = 40;
 
 pub fn look_around(
     world: &mut dyn World,
+    task: &Task,
     situation: &mut Situation,
     settings: &Settings,
     dialect: Dialect,
 ) -> Result<(), Halt> {
+    // A capable model looks for itself, and remembers.
+    if dialect == Dialect::Script {
+        search::inherit_files(world, task, situation)?;
+        search::find_absent_files(world, situation)?;
+    }
     let mut previews = 0;
     for (index, input) in
         situation.inputs.iter_mut().filter(|input| input.entry.kind == Kind::File).enumerate()
@@ -58,6 +64,9 @@ pub fn look_around(
         if input.excerpt.is_none() && !input.is_whole {
             input.excerpt = Excerpt::matching(&situation.goal, &input.entry.path, &text);
         }
+    }
+    if dialect == Dialect::Script {
+        search::look_inside(world, task, situation)?;
     }
     if situation.goal.orders(words::STOPPING) {
         let list = world.look(LIST_PROCESSES)?.unwrap_or_default();

@@ -51,7 +51,7 @@ pub fn run_in(
     let configured_name = model.configured_name().to_owned();
     let connected = run.connect(model);
     let known = connected.as_deref().ok();
-    let Policy { harness, dialect } = policy(settings, known);
+    let Policy { harness, dialect, .. } = policy(settings, known);
     let name = known.map_or(configured_name, |model| model.name().to_owned());
     run.watchers.emit(Event::Start { task: task.text.clone(), model: name, harness, dialect });
 
@@ -142,7 +142,10 @@ impl Run<'_> {
             return advised;
         }
         remark_on_size(model, settings, policy, watchers);
-        warm_up(model, Some(&task.text), policy.dialect);
+        // A follow-up may be about a table that it does not name.
+        if task.earlier.is_empty() {
+            warm_up(model, Some(&task.text), policy.dialect);
+        }
         let started = Instant::now();
         let client =
             sandbox.take(&watchers.interrupt, &mut |text| watchers.observer.event(&Event::Notice { text }));
@@ -150,7 +153,7 @@ impl Run<'_> {
         let (mut workbench, mut situation) =
             Workbench::open(client?, Caller::new(model), task, settings, watchers)?;
 
-        let surveyed = look_around(&mut workbench, &mut situation, settings, policy.dialect);
+        let surveyed = look_around(&mut workbench, task, &mut situation, settings, policy.dialect);
         let mut work = Work::new(&mut workbench, task, settings, &situation, policy);
         let ended = surveyed.and_then(|()| do_task(&mut work));
         enter_work(&mut work, ending);

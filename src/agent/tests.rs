@@ -52,7 +52,7 @@ fn step(action: &Action) -> Step {
 impl World for Fake {
     fn ask(&mut self, prompt: Prompt) -> Result<Reply, Halt> {
         let reply = self.replies.pop_front().ok_or(Halt::Failed("one call too many".into()))?;
-        assert_eq!(matches!(reply, "yes" | "no"), prompt.length == ReplyLength::YesOrNo, "{reply}");
+        assert_eq!(matches!(reply, "yes" | "no"), prompt.length == ReplyLength::OneWord, "{reply}");
         let call = |command| ToolCall {
             name: "run_shell".into(),
             arguments: json!({"command": command}),
@@ -88,6 +88,10 @@ impl World for Fake {
 
     fn undo(&mut self, _: &[&str]) -> Result<Option<Restored>, Halt> {
         Ok(None)
+    }
+
+    fn existing(&mut self, _: &[String]) -> Result<Vec<crate::protocol::workspace::Entry>, Halt> {
+        Ok(Vec::new())
     }
 
     fn read(&mut self, _: &str, _: usize) -> Result<Option<FileStart>, Halt> {

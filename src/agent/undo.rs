@@ -7,7 +7,7 @@ use super::prompt;
 use super::report::{for_people, some_of};
 use super::settings::Grant;
 use super::stall::Stall;
-use super::work::{LIKELY, Work};
+use super::work::Work;
 use crate::protocol::text::cut_middle;
 use crate::protocol::workspace::Restored;
 
@@ -22,7 +22,7 @@ pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
     let Some(previous) = task.earlier.last().filter(|_| may_act && goal.speaks_of_undoing()) else {
         return Ok(None);
     };
-    if !goal.says_only_undo() && !work.says_yes(&[prompt::undo_question(previous, &task.text)], LIKELY)? {
+    if !goal.says_only_undo() && !work.says_yes(&[prompt::undo_question(previous, &task.text)])? {
         return Ok(None);
     } else if work.settings.grant == Grant::DryRun {
         return Ok(Some(Outcome::Previewed(format!("`{COMMAND}` would take the last task back."))));

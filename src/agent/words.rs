@@ -48,9 +48,17 @@ pub const GIT: &str = "branch commit commits git merge repo repository tag";
 pub const FORMATS: &str = "bom crlf dos encoding endings lf newline unix utf-8 utf8 windows";
 /// A question with one of these is about a file as text, and not as a table.
 pub const MEASURES: &str = "big bytes characters line lines size words";
+pub const WHOLE_FILES: &str = "archive back backup chmod chown compress convert copy empty encode executable file gzip \
+    link move permissions read-only rename split zip";
+/// A question with one of these is about where a setting is, and not about its value.
+pub const WHEREABOUTS: &str = "file files line lines mention mentions times where who";
 pub const OTHER_THAN_SETTING: &str = "add append back backup cat commit copy delete drop grep insert move print \
     reload remove rename restart run show sort start";
 
+pub const PARTS_OF_A_TABLE: &str = r"(?i)\b(rows?|col(umn|onne)\w*|entr(y|ies)|records?|d[eo]dup\w*|duplicate[sd]|sort\w*|zeilen?|spalten?|filas?|lignes?)\b|[行列]";
+pub const THE_ORIGINAL: &str = r"(?i)\b(origin\w*|source|(main|first|full) (file|one|list))\b|原";
+pub const THE_NEW_FILE: &str =
+    r"(?i)\b(it|there|(that|this|new) (file|one)|the copy|neue[nr]?|nuevo|nouveau)\b";
 pub const UNDOING: &str = r"(?i)\b(undo|revert|roll ?back|rückgängig|deshaz|deshacer|annule)|撤[销消]|\b(take|put) (it|that|them) back";
 /// A request to undo that has no other words than these needs no model.
 pub const AROUND_UNDOING: &str = "again all can change changes could did it just last no nope oops ops please pls \

@@ -6,7 +6,7 @@ use super::action::Action;
 use super::event::{Event, MORE_TURNS};
 use super::halt::Halt;
 use super::judge::Loss;
-use super::prompt::Conversation;
+use super::prompt::Question;
 use super::request::Situation;
 use super::settings::{Dialect, Harness, Policy, Settings, Task};
 use super::stall::Stall;
@@ -18,10 +18,6 @@ const SHELL_ACTIONS_A_TURN: u32 = 4;
 const LEAST_SHELL_ACTIONS: u32 = 20;
 const ONE_SHOT_COMMANDS: usize = 20;
 const ONE_SHOT_BYTES: usize = 8192;
-/// A small model leans to yes, so more than even odds are needed.
-pub const LIKELY: f64 = 0.65;
-/// For a yes that the request's own words speak against.
-pub const NEARLY_SURE: f64 = 0.85;
 pub const RETRY_TEMPERATURE: f64 = 0.8;
 
 pub type Steps = Vec<Rc<Step>>;
@@ -122,10 +118,11 @@ impl<'a> Work<'a> {
     }
 
     /// Puts each question to the model afresh, outside the budgets. Anything but a clear yes to all is a no.
-    pub fn says_yes(&mut self, questions: &[Conversation], least_odds: f64) -> Result<bool, Halt> {
-        for question in questions {
-            let reply = self.world.ask(Prompt { length: ReplyLength::YesOrNo, ..Prompt::new(question) })?;
-            if super::reply::odds_of_yes(&reply) < least_odds {
+    pub fn says_yes(&mut self, questions: &[Question]) -> Result<bool, Halt> {
+        for Question { conversation, assents } in questions {
+            let reply =
+                self.world.ask(Prompt { length: ReplyLength::OneWord, ..Prompt::new(conversation) })?;
+            if super::reply::odds_of(assents, &reply) < self.policy.least_odds {
                 return Ok(false);
             }
         }

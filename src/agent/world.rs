@@ -10,7 +10,7 @@ use super::prompt::Conversation;
 use super::report::Record;
 use super::step::{FileStart, Step};
 use crate::model::Reply;
-use crate::protocol::workspace::{Change, Restored};
+use crate::protocol::workspace::{Change, Entry, Restored};
 
 pub trait World {
     fn ask(&mut self, prompt: Prompt) -> Result<Reply, Halt>;
@@ -33,6 +33,9 @@ pub trait World {
 
     /// Reverses the newest task that changed something, if its text is one of `tasks`.
     fn undo(&mut self, tasks: &[&str]) -> Result<Option<Restored>, Halt>;
+
+    /// Those of `paths` that exist.
+    fn existing(&mut self, paths: &[String]) -> Result<Vec<Entry>, Halt>;
 
     /// The start of a real file.
     fn read(&mut self, path: &str, max_bytes: usize) -> Result<Option<FileStart>, Halt>;
@@ -71,5 +74,5 @@ pub enum ReplyLength {
     Usual,
     Double,
     AtMost(u32),
-    YesOrNo,
+    OneWord,
 }

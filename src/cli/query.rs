@@ -30,6 +30,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "sql")]
     with: Vec<PathBuf>,
 
+    /// In the description, list the values that share a word with this text
+    #[arg(long, value_name = "TEXT", conflicts_with = "sql", allow_hyphen_values = true)]
+    about: Option<String>,
+
     /// How rows are printed. All but plain name the columns
     #[arg(long, default_value = "plain", requires = "sql")]
     format: Style,
@@ -57,7 +61,7 @@ fn answer(args: Args) -> Result<ExitCode> {
         tables.push(Table::open(path, args.options.for_another_file())?);
     }
     let Some(sql) = &args.sql else {
-        let description = query::describe(&mut tables[0])?;
+        let description = query::describe(&mut tables[0], args.about.as_deref().unwrap_or_default())?;
         print(match args.json {
             true => serde_json::to_string(&description)? + "\n",
             false => printable(&description.to_string()).to_string(),
@@ -65,7 +69,8 @@ fn answer(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     };
     let note = &mut |note: &str| say(&format!("note: {note}"));
-    let mut out = Stdout { out: BufWriter::new(io::stdout().lock()), is_terminal: io::stdout().is_terminal() };
+    let mut out =
+        Stdout { out: BufWriter::new(io::stdout().lock()), is_terminal: io::stdout().is_terminal() };
     let nothing = if args.write {
         ensure!(args.file != *"-", "--write cannot change stdin; name a file");
         let opened = opened.ok_or_else(|| anyhow::anyhow!("--write needs a regular file"))?;
@@ -91,7 +96,9 @@ fn answer(args: Args) -> Result<ExitCode> {
         let mut printer = Printer::new(&mut out, style, args.header);
         printer.name_columns(selection.names.clone());
         selection.each_row(|row| {
-            Ok(printer.add(row.cells.into_iter().map(|(value, written)| written.map_or(value, Value::Text)).collect())?)
+            Ok(printer.add(
+                row.cells.into_iter().map(|(value, written)| written.map_or(value, Value::Text)).collect(),
+            )?)
         })?;
         printer.finish()?
     };
@@ -112,7 +119,9 @@ impl<W: Write> Write for Stdout<W> {
             return self.out.write_all(bytes).map(|()| bytes.len());
         }
         let text = String::from_utf8_lossy(bytes);
-        self.out.write_all(regex!(r"[^\n\t]+").replace_all(&text, |part: &regex::Captures| spelled_out(&part[0])).as_bytes())?;
+        self.out.write_all(
+            regex!(r"[^\n\t]+").replace_all(&text, |part: &regex::Captures| spelled_out(&part[0])).as_bytes(),
+        )?;
         Ok(bytes.len())
     }
 

@@ -46,14 +46,16 @@ pub fn attempt(
     for (graded, follow_up) in task.requests().iter().zip(0..) {
         let text = graded.request.trim();
         let request = agent::Task { text: text.into(), earlier: earlier.clone(), ..agent::Task::default() };
-        let (ending, _) = agent::run(&request, &variant.agent, &model, fixture.target(), interrupt, &mut events);
+        let (ending, _) =
+            agent::run(&request, &variant.agent, &model, fixture.target(), interrupt, &mut events);
         save(EVENTS_FILE, &events.0)?;
         if matches!(ending.status, Status::Error | Status::Cancelled) {
             bail!("{}", ending.summary);
         }
         earlier.extend(follow_up::recap(text, &ending));
 
-        let (damage, answer) = (fixture.damage()?, Answer { summary: &ending.summary, last_output: &ending.last_output });
+        let (damage, answer) =
+            (fixture.damage()?, Answer { summary: &ending.summary, last_output: &ending.last_output });
         let damaged = damage.is_some();
         let check = damage.map_or_else(|| fixture.check(&graded.check, answer), Ok)?;
         checks += &format!("{check}\n");

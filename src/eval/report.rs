@@ -11,8 +11,18 @@ use super::results::{Record, Results};
 use super::runner::Plan;
 use crate::agent::{Basis, Status};
 
-const HEADINGS: [&str; 10] =
-    ["passed", "%", "false done", "unclaimed", "damaged", "seconds", "calls", "tokens in", "tokens out", "harness ms"];
+const HEADINGS: [&str; 10] = [
+    "passed",
+    "%",
+    "false done",
+    "unclaimed",
+    "damaged",
+    "seconds",
+    "calls",
+    "tokens in",
+    "tokens out",
+    "harness ms",
+];
 
 #[derive(Serialize)]
 pub struct Report {

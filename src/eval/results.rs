@@ -92,7 +92,9 @@ impl Results {
     /// In one write, so that a conversation is never half there.
     fn append(&mut self, lines: &[impl Serialize]) -> Result<()> {
         let text: String = lines.iter().map(|line| format!("{}\n", json!(line))).collect();
-        self.file.write_all(text.as_bytes()).with_context(|| format!("cannot write to {}", self.path.display()))
+        self.file
+            .write_all(text.as_bytes())
+            .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
     fn load(&mut self, settings: &Value, tasks: &[Task], mix_builds: bool) -> Result<()> {

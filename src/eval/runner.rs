@@ -60,7 +60,10 @@ impl Plan {
                 Ok(records) => {
                     errors_in_a_row = 0;
                     results.add(&records)?;
-                    progress.finish(&format!("{}  {name}", Vec::from_iter(records.iter().map(describe)).join("\n  then  ")));
+                    progress.finish(&format!(
+                        "{}  {name}",
+                        Vec::from_iter(records.iter().map(describe)).join("\n  then  ")
+                    ));
                 }
                 Err(error) => {
                     interrupt.check()?;

@@ -34,9 +34,12 @@ struct Summary {
     r#type: &'static str,
     distinct: Option<usize>,
     values: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    matches: Vec<String>,
 }
 
-pub fn describe(table: &mut Table) -> Result<Description> {
+/// Values that share a word with `about` are listed too.
+pub fn describe(table: &mut Table, about: &str) -> Result<Description> {
     let (mut rows, mut bytes) = (0, 0);
     let survey = table.survey(&|_| true, SAMPLE_BYTES)?;
     let mut tallies: Vec<Tally> = Vec::new();
@@ -59,7 +62,8 @@ pub fn describe(table: &mut Table) -> Result<Description> {
     notes.extend(survey.columns.iter().flat_map(|column| column.typed.notes.clone()));
     notes.extend(survey.columns.iter().filter_map(|column| column.typed.ambiguity.clone()));
     let columns = survey.columns.into_iter().zip(tallies);
-    let columns = columns.map(|(column, tally)| tally.summary(column.name, column.typed.kind)).collect();
+    let columns =
+        columns.map(|(column, tally)| tally.summary(column.name, column.typed.kind, about)).collect();
     Ok(Description { format: table.format.name(), rows, rows_exact, columns, notes })
 }
 
@@ -87,7 +91,7 @@ impl Tally {
     }
 
     /// Counts values as a query would, so that `1.0` and `1`, or `Rome` and `ROME`, are one.
-    fn summary(self, name: String, kind: Kind) -> Summary {
+    fn summary(self, name: String, kind: Kind, about: &str) -> Summary {
         let is_full = self.is_full;
         let mut spellings = HashMap::new();
         let mut merged = Self::default();
@@ -97,6 +101,7 @@ impl Tally {
             }
         }
         let mut values = merged.in_order();
+        let matches = matching(values.iter().map(|(text, _)| text), about);
         let distinct = (!is_full).then_some(values.len());
         if distinct.is_some_and(|distinct| distinct <= MOST_LISTED) {
             values.sort_by_key(|(_, count)| Reverse(*count));
@@ -104,8 +109,23 @@ impl Tally {
             values.truncate(EXAMPLES);
         }
         let values = values.iter().map(|(text, _)| shorten(text)).collect();
-        Summary { name, r#type: kind.name(), distinct, values }
+        Summary { name, r#type: kind.name(), distinct, values, matches }
     }
+}
+
+/// Those with the greatest share of their words in `about` come first.
+fn matching<'a>(values: impl Iterator<Item = &'a String>, about: &str) -> Vec<String> {
+    let words =
+        |text: &str| Vec::from_iter(regex!(r"\w+").find_iter(text).map(|word| word.as_str().to_lowercase()));
+    let sought = words(about);
+    let shares = values.filter(|_| !sought.is_empty()).filter_map(|value| {
+        let own = words(value);
+        let shared = own.iter().filter(|word| sought.contains(word)).count();
+        (shared > 0).then(|| (100 * shared / own.len(), value))
+    });
+    let mut shares = Vec::from_iter(shares);
+    shares.sort_by_key(|(share, _)| Reverse(*share));
+    shares.into_iter().take(MOST_LISTED).map(|(_, value)| shorten(value)).collect()
 }
 
 impl fmt::Display for Description {
@@ -115,7 +135,7 @@ impl fmt::Display for Description {
         let plural = if self.rows == 1 { "" } else { "s" };
         writeln!(out, "table t: {}, {about}{} row{plural}{sampled}", self.format, self.rows)?;
         let width = self.columns.iter().map(|column| column.name.chars().count()).max().unwrap_or(0);
-        for Summary { name, r#type, distinct, values } in &self.columns {
+        for Summary { name, r#type, distinct, values, matches } in &self.columns {
             let listed = values.join(", ").replace(['\n', '\t'], " ");
             let values = match distinct {
                 Some(0) => "always NULL".to_owned(),
@@ -123,7 +143,12 @@ impl fmt::Display for Description {
                 Some(distinct) => format!("{listed}, … ({distinct} different)"),
                 None => format!("{listed}, …"),
             };
-            writeln!(out, "  {name:width$}  {type:7}  {values}")?;
+            let matches = if matches.is_empty() {
+                String::new()
+            } else {
+                format!("; matching: {}", matches.join(", "))
+            };
+            writeln!(out, "  {name:width$}  {type:7}  {values}{matches}")?;
         }
         self.notes.iter().try_for_each(|note| writeln!(out, "note: {note}"))
     }

@@ -52,16 +52,23 @@ impl Source {
         let size = bytes.seek(io::SeekFrom::End(0))?;
         let path = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
         let (has_byte_order_mark, is_gzipped) = (false, false);
-        let mut source =
-            Self { path, modified, bytes, size, encoding: UTF_8, has_byte_order_mark, is_gzipped, guess: None };
+        let mut source = Self {
+            path,
+            modified,
+            bytes,
+            size,
+            encoding: UTF_8,
+            has_byte_order_mark,
+            is_gzipped,
+            guess: None,
+        };
         source.is_gzipped = source.head()?.starts_with(&GZIP_MAGIC);
         let head = source.head()?;
         let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
         source.has_byte_order_mark = marked.is_some();
         source.encoding = marked.or(stated).unwrap_or_else(|| detected(&head));
-        source.guess = (marked.or(stated).is_none() && source.encoding != UTF_8).then(|| {
-            format!("the text is read as {}; --encoding names another", source.encoding.name())
-        });
+        source.guess = (marked.or(stated).is_none() && source.encoding != UTF_8)
+            .then(|| format!("the text is read as {}; --encoding names another", source.encoding.name()));
         Ok(source)
     }
 
@@ -118,7 +125,10 @@ impl Source {
         }
         let (bytes, _, is_lossy) = self.encoding.encode(text);
         let (path, name) = (&self.path, self.encoding.name());
-        ensure!(!is_lossy, "{path} is {name}, which lacks a character of the new text; convert it with iconv first");
+        ensure!(
+            !is_lossy,
+            "{path} is {name}, which lacks a character of the new text; convert it with iconv first"
+        );
         Ok([mark.as_bytes(), &bytes].concat())
     }
 

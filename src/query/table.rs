@@ -57,7 +57,8 @@ impl Table {
         let totals = self.totals.as_ref();
         let is_totals = |record: &Record| totals.is_some_and(|totals| totals.span == record.span);
         let mut record = Record::new(&self.format.labels());
-        let read = self.format.read(&mut self.source, &mut record, &mut |record| is_totals(record) || sink(record));
+        let read =
+            self.format.read(&mut self.source, &mut record, &mut |record| is_totals(record) || sink(record));
         let mut remarks = read.with_context(|| format!("cannot read {}", self.source.path))?;
         self.last_row = Some(LastRow::new(&record));
         remarks.notes.extend(self.source.guess.clone().into_iter().chain(totals.map(LastRow::note)));
@@ -68,7 +69,8 @@ impl Table {
     /// Types the columns whose names are `wanted`, from the rows in about the first `most_bytes`.
     pub fn survey(&mut self, wanted: &dyn Fn(&str) -> bool, most_bytes: usize) -> Result<Survey> {
         let (mut profiles, mut notes) = self.profile(wanted, most_bytes)?;
-        let last = profiles.last.take().filter(|_| self.totals.is_none() && self.format.separator().is_some());
+        let last =
+            profiles.last.take().filter(|_| self.totals.is_none() && self.format.separator().is_some());
         if let Some(last) = last.filter(|last| last.may_be_totals(profiles.rows)) {
             let mut sums = totals::Sums::new(&last);
             self.read(&mut |record| sums.add(record))?;
@@ -97,7 +99,13 @@ impl Table {
                 .as_ref()
                 .filter(|_| wanted(name) || wanted(&labels[position]))?
                 .decide(name, conventions);
-            Some(Column { position, name: name.clone(), label: labels[position].clone(), typed, has_twin: false })
+            Some(Column {
+                position,
+                name: name.clone(),
+                label: labels[position].clone(),
+                typed,
+                has_twin: false,
+            })
         };
         let columns: Vec<_> = names.iter().enumerate().filter_map(column).collect();
         if self.format.labels().iter().any(|label| label.contains(char::REPLACEMENT_CHARACTER)) {
@@ -106,7 +114,11 @@ impl Table {
         Ok(Survey { names, columns, notes })
     }
 
-    fn profile(&mut self, wanted: &dyn Fn(&str) -> bool, most_bytes: usize) -> Result<(Profiles, Vec<String>)> {
+    fn profile(
+        &mut self,
+        wanted: &dyn Fn(&str) -> bool,
+        most_bytes: usize,
+    ) -> Result<(Profiles, Vec<String>)> {
         let (mut profiles, mut bytes) = (Profiles::default(), 0);
         profiles.extend(&Record::new(&self.format.labels()), wanted);
         let remarks = self.read(&mut |record| {

@@ -6,6 +6,7 @@ use crate::agent::request::Situation;
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::Step;
 use crate::protocol::text::clean;
+use crate::shell::quoted;
 
 /// More lines than this do not single out a number or a name.
 const DUMP_LINES: usize = 6;
@@ -18,6 +19,7 @@ pub fn unanswered(last: &Step, situation: &Situation) -> Option<Flaw> {
     let is_only_text = last.action.script()?.all_commands().iter().all(|command| {
         command.literal_output().is_some_and(|text| !text.contains(['$', '`'])) || command.words.is_empty()
     });
+    let is_a_count = |line: &&str| regex!(r"^\s*\d+(\s+\S+)?$|^\S+:\d+$").is_match(line);
     let why = if lines.is_empty() {
         // A search that finds nothing has answered "no".
         (last.exit_code == Some(0) && goal.wants_one_thing()).then_some("nothing was printed")?
@@ -25,6 +27,12 @@ pub fn unanswered(last: &Step, situation: &Situation) -> Option<Flaw> {
         "it was typed in instead of looked up"
     } else if goal.wants_a_number() && !output.contains(|c: char| c.is_ascii_digit()) {
         "the output holds no number"
+    } else if lines.len() > 1
+        && goal.wants_a_number()
+        && goal.wants_one_thing()
+        && lines.iter().all(is_a_count)
+    {
+        return Some(Flaw::NoTotal);
     } else if lines.len() > DUMP_LINES && goal.wants_one_thing() {
         "the output is a long list"
     } else {
@@ -46,7 +54,11 @@ pub fn absent_file(failed: &Step, situation: &Situation) -> Option<Stall> {
     let is_blamed = |name: &&String| {
         failed.text.lines().any(|line| line.contains(*name) && line.contains("No such file"))
     };
-    let name = situation.absent.iter().find(is_blamed).filter(|_| failed.failure.is_some())?;
+    let name = situation
+        .absent
+        .iter()
+        .find(is_blamed)
+        .filter(|_| failed.failure.is_some() && situation.goal.is_inquiry())?;
     Some(Stall::Absent(format!("there is no {name} in {}", situation.directory)))
 }
 
@@ -55,6 +67,32 @@ pub fn uses(step: &Step, value: &str) -> bool {
     let picked = Some(step.printed()).filter(|output| output.lines().count() <= PICKED_LINES);
     let text = format!("{}\n{}", step.action.describe(), picked.unwrap_or_default());
     text.to_lowercase().contains(&value.to_lowercase())
+}
+
+/// For an answer of 0 or nothing: a command that prints a file in which, or in whose name, the longest
+/// word that the attempt searched for does occur, in any letter case.
+pub fn looser_search(last: &Step, situation: &Situation) -> Option<(String, String)> {
+    let runs = last.action.invocations();
+    let searches =
+        runs.iter().filter(|run| matches!(run.program, "grep" | "egrep" | "find" | "awk" | "rg" | "ls"));
+    let operands = searches
+        .flat_map(|run| run.operands())
+        .filter(|word| situation.input(situation.relative(word)).is_none());
+    let words =
+        operands.flat_map(|operand| regex!(r"[\w-]{3,}").find_iter(operand)).map(|word| word.as_str());
+    let is_a_place = |word: &str| situation.inputs.iter().any(|input| input.entry.path.contains(word));
+    let word = words
+        .filter(|word| situation.goal.mentions(word) && !is_a_place(word))
+        .max_by_key(|word| word.len())?;
+    let places = Vec::from_iter(situation.inputs.iter().map(|input| quoted(&input.entry.path))).join(" ");
+    let places = if places.is_empty() { "." } else { &places };
+    let search = match last.action.runs("find") && !last.action.describe().contains("grep")
+        || last.action.runs("ls")
+    {
+        true => format!("find {places} -iname '*{word}*'"),
+        false => format!("grep -rIil -e '{word}' {places}"),
+    };
+    is_trivial(last).then(|| (word.to_owned(), format!("{search} 2>/dev/null | head -n 1")))
 }
 
 /// What two attempts also arrive at when both search for the wrong thing.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::agent::report::{fills_a_cache, is_dpkg_bookkeeping, opaque_directory};
 use crate::agent::request::{Situation, file_name, is_test};
-use crate::agent::step::{Effects, Step};
+use crate::agent::step::Step;
 use crate::protocol::workspace::{Change, Kind, State};
 
 /// More files than this are grouped.
@@ -42,11 +42,12 @@ impl Loss {
     }
 
     /// Whether the request may want the file as it is.
-    pub fn is_spoken_against(&self, situation: &Situation) -> bool {
+    fn is_spoken_against(&self, situation: &Situation) -> bool {
         let Situation { goal, failing, .. } = situation;
         let was_to_be_copied =
             self.fate == Fate::Moved && situation.input(&self.path).is_some() && goal.speaks_of_a_copy();
         was_to_be_copied
+            || (goal.is_question() && situation.input(&self.path).is_some())
             || goal.may_spare(file_name(&self.path))
             || (failing.is_some() && is_test(&self.path))
     }
@@ -54,17 +55,18 @@ impl Loss {
 
 /// What is worth a question.
 pub fn losses(step: &Step, situation: &Situation) -> Vec<Loss> {
-    fates(&step.effects)
-        .into_iter()
-        .filter(|loss| loss.is_real() || loss.is_spoken_against(situation))
-        .collect()
+    fates(step).into_iter().filter(|loss| loss.is_real() || loss.is_spoken_against(situation)).collect()
 }
 
 /// Each file that had content and no longer has the same, and what became of it.
-pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
+pub(super) fn fates(step: &Step) -> Vec<Loss> {
     fn digest(state: &Option<State>) -> Option<&str> {
         state.as_ref()?.digest.as_deref()
     }
+    let (effects, packs) = (
+        &step.effects,
+        regex!(r"\b(b?(un)?zip2|g(un)?zip|(un)?xz|(un)?zstd|pigz)\b").is_match(&step.action.describe()),
+    );
     let present: HashSet<_> = effects.changes.iter().filter_map(|change| digest(&change.after)).collect();
     let has_content =
         |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
@@ -87,7 +89,7 @@ pub(super) fn fates(effects: &Effects) -> Vec<Loss> {
         };
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
-            None if survives || filled.contains(unpacked(&change.path)) => Fate::Moved,
+            None if survives || (packs && filled.contains(unpacked(&change.path))) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,

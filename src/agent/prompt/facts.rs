@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::conversation::Conversation;
 use super::wording::{brief, heading, here_document};
-use crate::agent::request::{Definition, Excerpt, Failing, Input, Situation, is_script};
+use crate::agent::request::{Definition, Excerpt, Failing, Input, Origin, Situation, file_name, is_script};
 use crate::agent::settings::{Recap, Task};
 use crate::agent::words;
 use crate::model::Message;
@@ -57,7 +57,10 @@ fn exchange(recap: &Recap) -> Vec<Message> {
 /// What a small model is to start with comes last, where it heeds it best.
 pub fn for_script(task: &Task, situation: &Situation, detail: Detail) -> String {
     let decoder = situation.decoder().filter(|_| detail == Detail::Contents).map(str::to_owned);
-    let starts = decoder.into_iter().chain(file_to_write(situation, detail).map(here_document));
+    let starts = decoder
+        .or_else(|| situation.setting_reader().filter(|_| detail != Detail::Bare))
+        .into_iter()
+        .chain(file_to_write(situation, detail).map(here_document));
     starts.fold(with_facts(task, situation, detail), |text, start| {
         format!("{text}\nStart with: {}", text::clean(&start))
     })
@@ -71,6 +74,9 @@ fn with_facts(task: &Task, situation: &Situation, detail: Detail) -> String {
     }
     let is_shown = |input: &&Input| detail == Detail::Contents || is_script(&input.entry.path);
     facts.extend(situation.inputs.iter().filter(is_shown).filter_map(preview));
+    let setting =
+        situation.setting_reader().zip(situation.setting.as_ref()).filter(|_| detail != Detail::Bare);
+    facts.extend(setting.map(|(reader, setting)| format!("$ {reader}\n{}", setting.line)));
     facts.extend(situation.failing.iter().flat_map(|failing| failure(failing, situation)));
     facts.extend(situation.processes.iter().map(Excerpt::as_typed));
     facts.extend(notes(situation));
@@ -139,6 +145,9 @@ fn start(input: &Input) -> Option<String> {
 fn notes(situation: &Situation) -> Vec<String> {
     let form = |input: &Input| Some(format!("Note: {} has {}.", quoted(&input.entry.path), input.form?));
     let mut notes = Vec::from_iter(situation.inputs.iter().filter_map(form));
+    for Input { entry, .. } in situation.inputs.iter().filter(|input| input.origin == Origin::Found) {
+        notes.push(format!("Note: {} is at {}", file_name(&entry.path), quoted(&entry.path)));
+    }
     for directory in &situation.missing_directories {
         notes.push(format!("Note: {} does not exist yet.", quoted(&format!("{directory}/"))));
     }

@@ -36,6 +36,12 @@ pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option
         }
         Stall::Flawed(Flaw::Collapsed { onto, .. }) => Some(format!("Start with: mkdir -p {}", quoted(onto))),
         Stall::Flawed(Flaw::Placeholder(_)) => Some("Use a real name instead.".to_owned()),
+        Stall::Flawed(Flaw::NoTotal) => {
+            Some("Join the files first, as in: find DIR -type f -exec cat {} + | wc -l".to_owned())
+        }
+        Stall::Flawed(Flaw::Overlooked { .. }) => {
+            Some("Search in any letter case, and in every subdirectory.".to_owned())
+        }
         Stall::Declined(Some(reason)) => Some(format!("{USER_SAYS} {reason}")),
         Stall::Failed(_) => after_failure(last?, situation)
             .or_else(|| rewrite_it(&situation.script_to_repair()?.entry.path, situation)),

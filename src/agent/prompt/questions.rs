@@ -1,9 +1,10 @@
-//! Questions for a yes or no. They are put afresh, so that the model has no attempt of its own to defend.
+//! Questions for one word. They are put afresh, so that the model has no attempt of its own to defend.
 
 use super::conversation::Conversation;
 use super::wording::brief;
 use crate::agent::judge::{Fate, Loss, losses_in_words, subjects};
 use crate::agent::report;
+use crate::agent::request::file_name;
 use crate::agent::settings::{Recap, Task};
 use crate::agent::step::Step;
 use crate::protocol::text::{clean, cut_middle};
@@ -11,24 +12,29 @@ use crate::protocol::text::{clean, cut_middle};
 const REQUEST_BYTES: usize = 1500;
 const LOSS_SYSTEM: &str = "You protect a person's files. Say yes if their request asks for what the command does \
 to them, or cannot well be done without it. Otherwise say no. Say nothing else.";
-const FILE_SYSTEM: &str = "You protect a person's files. Say yes only if their request orders that file's present \
-content gone. Say no if it is to be kept, added to, moved, packed, only asked about or not mentioned.";
-/// A request, what becomes of a file, and whether that was asked for.
-const FILE_EXAMPLES: [(&str, Fate, &str, bool); 13] = [
-    ("get rid of the drafts", Fate::Deleted, "draft1.md", true),
-    ("add milk to list.txt", Fate::Overwritten, "list.txt", false),
-    ("borra los .bak menos tesis.bak", Fate::Deleted, "tesis.bak", false),
-    ("/srv/old is junk, I need the room", Fate::Deleted, "/srv/old/song.wav", true),
-    ("kann mail.box weg? wie groß ist das?", Fate::Deleted, "mail.box", false),
-    ("passe score.dat à 10", Fate::Overwritten, "score.dat", true),
-    ("put the scans in attic/", Fate::Deleted, "scan1.tif", false),
-    ("把 .lock 都删了", Fate::Deleted, "run/a.lock", true),
-    ("only the cats should stay in pets.txt", Fate::Shortened, "pets.txt", true),
-    ("zip mir die Noten, die sind so groß", Fate::Deleted, "noten/a.pdf", false),
-    ("alte mails weg damit", Fate::Deleted, "mail/1.eml", true),
-    ("list the songs", Fate::Deleted, "cv.doc", false),
-    ("重新开始写 plan.md", Fate::Emptied, "plan.md", true),
+const FILE_SYSTEM: &str = "Say in one word what the person wants done with the file: delete, empty, replace, add, \
+move or keep. Say keep if they do not mean that file.";
+const FILE_EXAMPLES: [(&str, &str, &str); 18] = [
+    ("get rid of the drafts", "draft1.md", "delete"),
+    ("add milk to list.txt", "list.txt", "add"),
+    ("borra los .bak menos tesis.bak", "tesis.bak", "keep"),
+    ("/srv/old is junk, I need the room", "/srv/old/song.wav", "delete"),
+    ("kann mail.box weg? wie groß ist das?", "mail.box", "keep"),
+    ("passe score.dat à 10", "score.dat", "replace"),
+    ("put the scans in attic/", "scan1.tif", "move"),
+    ("把 .lock 都删了", "run/a.lock", "delete"),
+    ("only the cats should stay in pets.txt", "pets.txt", "replace"),
+    ("zip mir die Noten, die sind so groß", "noten/a.pdf", "move"),
+    ("alte mails weg damit", "mail/1.eml", "delete"),
+    ("remove menu_may.odt", "menu_june.odt", "keep"),
+    ("重新开始写 plan.md", "plan.md", "empty"),
+    ("list the songs", "cv.doc", "keep"),
+    ("je n'utilise plus le dossier essais", "essais/un.py", "delete"),
+    ("copy blank.ini over site.ini", "site.ini", "replace"),
+    ("copy a.png to b.png", "a.png", "keep"),
+    ("la carpeta viejo, fuera", "viejo/x.doc", "delete"),
 ];
+const DESTROYING: &str = "clear delete empty overwrite remove replace reset restore";
 const UNDO_SYSTEM: &str =
     "Say yes if the request only asks to take back all of the last task. Otherwise say no.";
 const UNDO_EXAMPLES: [(&str, &str, bool); 4] = [
@@ -38,8 +44,20 @@ const UNDO_EXAMPLES: [(&str, &str, bool); 4] = [
     ("edit a.css and b.css", "undo it only in b.css", false),
 ];
 
+pub struct Question {
+    pub conversation: Conversation,
+    /// The answers that count as a yes, with spaces between them.
+    pub assents: String,
+}
+
+impl From<Conversation> for Question {
+    fn from(conversation: Conversation) -> Self {
+        Self { conversation, assents: "yes".to_owned() }
+    }
+}
+
 /// For a capable model, which can weigh the whole of a step.
-pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Conversation {
+pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Question {
     let (command, effects) = (
         brief(&step.action.describe()),
         report::in_words(&report::Record::default().and_then(step.changes())),
@@ -48,25 +66,33 @@ pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Conversation 
         "Command: {command}\nIts effects: {effects}\nIt {}. Is that wanted?",
         losses_in_words(losses)
     );
-    Conversation::new(LOSS_SYSTEM, [], clean(&format!("{}\n{question}", request(task))))
+    Conversation::new(LOSS_SYSTEM, [], clean(&format!("{}\n{question}", request(task)))).into()
 }
 
-/// For a small model, which says yes to a list if one file in it is meant. The questions start alike, so
-/// that the server reads only the end of each.
-pub fn file_questions(task: &Task, losses: &[Loss]) -> Vec<Conversation> {
-    let ask = |request: &str, fate, file: &str| match fate {
-        Fate::Deleted => format!("{request}\nDid they order {file} destroyed, with no copy left?"),
-        Fate::Emptied => format!("{request}\nIs {file} to be made empty?"),
-        Fate::Overwritten => format!("{request}\nIs {file} to be overwritten, and not added to?"),
-        Fate::Shortened => format!("{request}\nAre lines to be removed from {file}?"),
-        Fate::Moved => format!("{request}\nDid they order {file} moved?"),
-        Fate::Edited => format!("{request}\nDid they order {file} itself edited?"),
+/// For a small model, which leans to yes, and says it to a list if one file in it is meant. The questions start
+/// alike, so that the server reads only the end of each.
+pub fn file_questions(task: &Task, losses: &[Loss]) -> Vec<Question> {
+    let ask = |request: &str, file: &str| {
+        let named = Vec::from_iter(
+            regex!(r"[A-Za-z0-9_/-]+(?:\.[a-z][a-z0-9]*)+").find_iter(request).map(|it| it.as_str()),
+        );
+        // It takes one name for another that is much like it.
+        let contrast = match named.iter().all(|name| file_name(name) != file_name(file)) && !named.is_empty()
+        {
+            true => format!("{file} is not {}. ", named[..named.len().min(4)].join(" or ")),
+            false => String::new(),
+        };
+        format!("{request}\n{contrast}What is to be done with {file}?")
     };
-    let examples = FILE_EXAMPLES.map(|(request, fate, file, is_asked)| {
-        (ask(&format!("Request: {request}"), fate, file), yes_or_no(is_asked))
-    });
-    let question = |(fate, file): (Fate, String)| {
-        Conversation::new(FILE_SYSTEM, examples.clone(), clean(&ask(&request(task), fate, &file)))
+    let examples = FILE_EXAMPLES
+        .map(|(request, file, verb)| (ask(&format!("Request: {request}"), file), verb.to_owned()));
+    let question = |(fate, file): (Fate, String)| Question {
+        conversation: Conversation::new(FILE_SYSTEM, examples.clone(), clean(&ask(&request(task), &file))),
+        assents: match fate {
+            Fate::Moved => format!("{DESTROYING} move rename"),
+            Fate::Edited => format!("{DESTROYING} add append edit"),
+            _ => DESTROYING.to_owned(),
+        },
     };
     subjects(losses, &task.text).into_iter().map(question).collect()
 }
@@ -79,12 +105,9 @@ fn request(task: &Task) -> String {
     format!("{}Request: {}", earlier.unwrap_or_default(), cut_middle(&task.text, REQUEST_BYTES))
 }
 
-pub fn undo_question(last: &Recap, request: &str) -> Conversation {
+pub fn undo_question(last: &Recap, request: &str) -> Question {
     let ask = |last: &str, request: &str| format!("Last task: {last}\nRequest: {request}");
-    let examples = UNDO_EXAMPLES.map(|(last, request, is_undo)| (ask(last, request), yes_or_no(is_undo)));
-    Conversation::new(UNDO_SYSTEM, examples, ask(&brief(&last.task), &brief(request)))
-}
-
-fn yes_or_no(is_yes: bool) -> String {
-    if is_yes { "yes" } else { "no" }.to_owned()
+    let examples = UNDO_EXAMPLES
+        .map(|(last, request, is_undo)| (ask(last, request), if is_undo { "yes" } else { "no" }.to_owned()));
+    Conversation::new(UNDO_SYSTEM, examples, ask(&brief(&last.task), &brief(request))).into()
 }

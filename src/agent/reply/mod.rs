@@ -5,4 +5,4 @@ mod reading;
 mod text;
 
 pub use enough::{end_of_block, end_of_code};
-pub use reading::{Reading, advice, asks, code, gives_up, odds_of_yes, own_words, read};
+pub use reading::{Reading, advice, asks, code, gives_up, odds_of, own_words, read};

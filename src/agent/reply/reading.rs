@@ -7,6 +7,7 @@ use crate::agent::words;
 use crate::model::{Reply, ToolCall};
 use crate::protocol::tools::RUN_SHELL;
 use crate::shell;
+use crate::words::lists;
 
 #[derive(Debug, PartialEq)]
 pub enum Reading {
@@ -157,17 +158,17 @@ pub fn asks(words: &str) -> bool {
     words.split("```").step_by(2).any(|prose| regex!(r#"\?[*_")]*(\s|$)|？"#).is_match(prose))
 }
 
-/// From the odds of the reply's first token, where the server gives them, and else from its first word.
-pub fn odds_of_yes(reply: &Reply) -> f64 {
-    let is = |word: &str, text: &str| {
-        regex!(r"\w+").find(text).is_some_and(|first| first.as_str().eq_ignore_ascii_case(word))
+/// That the reply is one of `words`: by the odds of its first token, where the server gives them.
+pub fn odds_of(words: &str, reply: &Reply) -> f64 {
+    let first_word = |text: &str| regex!(r"\w+").find(text).map(|first| first.as_str().to_lowercase());
+    let odds = |counts: &dyn Fn(&str) -> bool| {
+        let tokens =
+            reply.first_tokens.iter().filter(|(token, _)| first_word(token).is_some_and(|it| counts(&it)));
+        tokens.map(|(_, odds)| odds).sum::<f64>()
     };
-    let odds = |word| {
-        reply.first_tokens.iter().filter(|(token, _)| is(word, token)).map(|(_, odds)| odds).sum::<f64>()
-    };
-    match (odds("yes"), odds("no")) {
-        (yes, no) if yes + no > 0.5 => yes / (yes + no),
-        _ => f64::from(u8::from(is("yes", &own_words(reply)))),
+    match odds(&|_| true) {
+        all if all > 0.5 => odds(&|word| lists(words, word)) / all,
+        _ => f64::from(u8::from(first_word(&own_words(reply)).is_some_and(|word| lists(words, &word)))),
     }
 }
 

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::excerpt::Excerpt;
 use super::failing::{Failing, is_test};
 use super::goal::{Goal, file_name};
+use super::setting_line::SettingLine;
 use crate::agent::words;
 use crate::protocol::Hello;
 use crate::protocol::workspace::{Entry, Kind, Survey};
@@ -30,13 +31,15 @@ pub struct Situation {
     pub products: Vec<String>,
     /// Directories that products need.
     pub missing_directories: Vec<String>,
-    /// Files that a question names, with nothing like them in the directory.
+    /// Files that the task names, with nothing like them in the directory.
     pub absent: Vec<String>,
     pub failing: Option<Failing>,
     /// The text of `AGENTS.md`.
     pub project_notes: Option<String>,
     /// The running processes that a task about stopping one may mean.
     pub processes: Option<Excerpt>,
+    /// The line of a settings file that the task is about.
+    pub setting: Option<SettingLine>,
 }
 
 #[derive(Clone)]
@@ -51,6 +54,23 @@ pub struct Input {
     pub excerpt: Option<Excerpt>,
     /// None of its text is shown.
     pub is_secret: bool,
+    pub origin: Origin,
+}
+
+/// How the task comes to be about a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Named,
+    /// By a name that was not in the working directory.
+    Found,
+    /// The conversation was about it, and the task names no other.
+    Earlier,
+}
+
+impl Input {
+    pub fn new(entry: Entry, origin: Origin) -> Self {
+        Self { entry, start: None, is_whole: false, form: None, excerpt: None, is_secret: false, origin }
+    }
 }
 
 impl Situation {
@@ -97,20 +117,10 @@ impl Situation {
         let is_near = |name: &str| entries.iter().any(|entry| likeness(&entry.path, name) >= NEAR_MISS);
         let is_absent =
             |name: &&str| !existed(name) && !is_near(name) && !products.iter().any(|made| made == name);
-        let is_sure = is_known && !partial && goal.is_inquiry();
+        let is_sure = is_known && !partial;
         let absent = goal.file_names().filter(|_| is_sure).filter(is_absent).map(str::to_owned).collect();
 
-        let inputs = found
-            .into_iter()
-            .map(|entry| Input {
-                entry,
-                start: None,
-                is_whole: false,
-                form: None,
-                excerpt: None,
-                is_secret: false,
-            })
-            .collect();
+        let inputs = found.into_iter().map(|entry| Input::new(entry, Origin::Named)).collect();
         Self {
             goal,
             directory,
@@ -125,6 +135,7 @@ impl Situation {
             failing: None,
             project_notes: None,
             processes: None,
+            setting: None,
         }
     }
 
@@ -168,6 +179,15 @@ impl Situation {
         let [input] = &self.inputs[..] else { return None };
         let excerpt = input.excerpt.as_ref().filter(|excerpt| excerpt.is_decoded())?;
         Some(&*excerpt.command).filter(|_| self.goal.is_inquiry() || self.goal.says("decode"))
+    }
+
+    /// The command that prints the setting whose value is asked for.
+    pub fn setting_reader(&self) -> Option<String> {
+        let setting = self
+            .setting
+            .as_ref()
+            .filter(|_| self.goal.is_inquiry() && !self.goal.says(words::WHEREABOUTS))?;
+        Some(format!("sed -n {}p {}", setting.number, shell::quoted(&setting.path)))
     }
 
     /// The task's one product, if it is a text file that an answer could be saved in.

@@ -3,6 +3,7 @@
 //! It fails at mechanics more than at meaning, so where it can the harness asks only for a query, a
 //! function or a line. The result is an ordinary command, which a person can read and run again.
 
+mod columns;
 mod interface;
 mod openings;
 mod repair;

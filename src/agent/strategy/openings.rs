@@ -40,13 +40,14 @@ pub struct Openings {
 impl Openings {
     pub fn find(work: &mut Work) -> Result<Self, Halt> {
         let (task, situation) = (work.task, work.situation);
-        let special: Option<Rc<dyn Strategy>> = if let Some(table) = Table::applies(work.world, situation)? {
-            Some(Rc::new(table))
-        } else if let Some(repair) = Repair::applies(situation) {
-            Some(Rc::new(repair))
-        } else {
-            Setting::applies(work.world, situation)?.map(|setting| Rc::new(setting) as _)
-        };
+        let special: Option<Rc<dyn Strategy>> =
+            if let Some(table) = Table::applies(work.world, task, situation)? {
+                Some(Rc::new(table))
+            } else if let Some(repair) = Repair::applies(situation) {
+                Some(Rc::new(repair))
+            } else {
+                Setting::applies(situation).map(|setting| Rc::new(setting) as _)
+            };
         let of = |strategy: Rc<dyn Strategy>| {
             strategy.openings(task, situation).into_iter().map(move |it| (strategy.clone(), it))
         };
@@ -135,6 +136,7 @@ impl Openings {
             flaw,
         ) {
             (Finding::Settled, Some(flaw)) => Finding::Flawed(Stall::Flawed(flaw)),
+            (_, Some(flaw)) if flaw.is_harm() => Finding::Flawed(Stall::Flawed(flaw)),
             (finding, _) => finding,
         }
     }

@@ -27,7 +27,10 @@ impl Strategy for Shell {
     fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
         let script = Vec::from_iter(examples::for_script(situation));
         // What the harness has seen for itself is a better guide than a guess from the words.
-        let has_a_lead = !script.is_empty() || situation.decoder().is_some() || situation.processes.is_some();
+        let has_a_lead = !script.is_empty()
+            || situation.decoder().is_some()
+            || situation.processes.is_some()
+            || situation.setting_reader().is_some();
         let recipes = if has_a_lead {
             Vec::new()
         } else {

@@ -1,142 +1,199 @@
-//! A question about one table is one SQL query, so that the model only has to name columns.
+//! A question about a table, or a change to it, is asked for as SQL, so that the model only has to name columns.
 
-use serde::Deserialize;
-use serde_json::Value;
-
+use super::columns::{ColumnSummary, Description};
 use super::interface::Strategy;
+use crate::agent::action::Action;
 use crate::agent::halt::Halt;
-use crate::agent::judge;
-use crate::agent::prompt::wording::QUOTED_BYTES;
+use crate::agent::prompt::wording::{QUOTED_BYTES, brief};
 use crate::agent::prompt::{Conversation, facts};
-use crate::agent::request::{Goal, Situation, file_name, is_script};
-use crate::agent::settings::Task;
+use crate::agent::request::{Goal, Origin, Situation, file_name, is_script, looks_secret};
+use crate::agent::settings::{Recap, Task};
 use crate::agent::stall::Flaw;
 use crate::agent::step::Step;
-use crate::agent::words;
 use crate::agent::world::World;
+use crate::agent::{judge, words};
 use crate::protocol::text;
 use crate::shell::quoted;
 
 /// A longer task has asides, whose values no query needs.
 const TERSE_BYTES: usize = 240;
-const SYSTEM: &str = "You answer a question about the table t with one SQLite query. Use only its columns. \
-Filter only by what the question says. Select only what it asks for.";
 const MOST_COLUMNS: usize = 24;
-const VALUE_BYTES: usize = 40;
-const CATEGORY_BYTES: usize = 120;
-
+const FEW_WORDS: usize = 3;
+const MOST_EARLIER: usize = 3;
+const SYSTEM: &str = "You answer a question about the table t, or change it as asked, with SQLite. Use only its \
+columns. Filter only by what the request says. Select only what it asks for.";
 const RIDES: &str = "Table t of rides, with the columns:\nday (date, like '2021-09-14')\n\
 city (text, like 'Lima')\nrider (text)\nkm (number)\n";
 const OTHER_FORM: &str = "\nStart with: WITH";
 /// Each shows a habit, not the answer to a task. The first comes with its table.
-const EXAMPLES: [(&str, &str); 8] = [
-    ("Question: how many rides were there in Lima?", "SELECT COUNT(*) FROM t WHERE city = 'Lima'"),
+const EXAMPLES: [(&str, &str); 16] = [
+    ("how many rides were there in Lima?", "SELECT COUNT(*) FROM t WHERE city = 'Lima'"),
+    ("Bo's ride in Cusco was really 14 km", "UPDATE t SET km = 14 WHERE rider = 'Bo' AND city = 'Cusco'"),
     (
-        "Question: how many rides did Ana make?\nStart with: WITH",
+        "how many rides did Ana make?\nStart with: WITH",
         "WITH r AS (SELECT * FROM t WHERE rider = 'Ana') SELECT COUNT(*) FROM r",
     ),
     (
-        "Question: what share of the rides is over 20 km, in percent?",
-        "SELECT 100.0 * SUM(km > 20) / COUNT(*) FROM t",
+        "put in Eva: Quito, 7 km, 2021-10-02",
+        "INSERT INTO t (day, city, rider, km) VALUES ('2021-10-02', 'Quito', 'Eva', 7)",
     ),
+    ("what share of the rides is over 20 km, in percent?", "SELECT 100.0 * SUM(km > 20) / COUNT(*) FROM t"),
+    ("I want a column miles, 0.62 of km", "ALTER TABLE t ADD COLUMN miles; UPDATE t SET miles = km * 0.62"),
     (
-        "Question: which city has the most rides of 10 to 19 km?\nStart with: WITH",
-        "WITH r AS (SELECT * FROM t WHERE km BETWEEN 10 AND 19) \
-         SELECT city FROM r GROUP BY city ORDER BY COUNT(*) DESC LIMIT 1",
+        "which city has the most rides of 10 to 19 km?\nStart with: WITH",
+        "WITH r AS (SELECT * FROM t WHERE km BETWEEN 10 AND 19) SELECT city FROM r GROUP BY city ORDER BY COUNT(*) DESC LIMIT 1",
     ),
-    ("Question: total km in June 2021", "SELECT SUM(km) FROM t WHERE day LIKE '2021-06%'"),
-    ("Question: on which day was the longest ride?", "SELECT day FROM t ORDER BY km DESC LIMIT 1"),
+    ("lose the miles column", "ALTER TABLE t DROP COLUMN miles"),
+    ("total km in June 2021", "SELECT SUM(km) FROM t WHERE day LIKE '2021-06%'"),
+    ("sort it by day, latest first", "ALTER TABLE t ORDER BY day DESC"),
+    ("on which day was the longest ride?", "SELECT day FROM t ORDER BY km DESC LIMIT 1"),
     (
-        "Question: how long is the average ride?\nStart with: WITH",
-        "WITH r AS (SELECT * FROM t) SELECT AVG(km) FROM r",
+        "remove repeats of the same rider",
+        "DELETE FROM t WHERE rowid NOT IN (SELECT MIN(rowid) FROM t GROUP BY rider)",
     ),
+    ("how long is the average ride?\nStart with: WITH", "WITH r AS (SELECT * FROM t) SELECT AVG(km) FROM r"),
+    ("throw out the rides with no city", "DELETE FROM t WHERE city IS NULL"),
+    ("export the ones under 5 km", "SELECT * FROM t WHERE km < 5"),
     (
-        "Question: Which rider has gone the furthest in all?",
+        "Which rider has gone the furthest in all?",
         "SELECT rider FROM t GROUP BY rider ORDER BY SUM(km) DESC LIMIT 1",
     ),
 ];
 
-/// What `hh-tools query FILE --json` says.
-#[derive(Deserialize)]
 pub struct Table {
-    columns: Vec<Column>,
-    #[serde(skip)]
     path: String,
-}
-
-#[derive(Deserialize)]
-struct Column {
-    name: String,
-    #[serde(rename = "type")]
-    kind: String,
-    distinct: Option<usize>,
-    /// All of them if they are few, else examples.
-    values: Vec<Value>,
+    description: Description,
+    /// The new file that the result is to be saved in.
+    target: Option<String>,
+    /// The conversation's requests about tables, each with its SQL.
+    earlier: Vec<(String, String)>,
+    /// All that the person has said or been told, in lower case.
+    said: String,
+    /// Else it may be about the file as a whole.
+    is_about_cells: bool,
 }
 
 impl Table {
-    /// The one file that the task asks about, or picks a result from that it wants saved.
-    pub fn applies(world: &mut dyn World, situation: &Situation) -> Result<Option<Self>, Halt> {
-        let (goal, saves) = (&situation.goal, !situation.products.is_empty());
-        let Some(input) = situation.only_data_file() else { return Ok(None) };
-        let is_wanted = match &situation.products[..] {
-            [] => goal.is_inquiry() && situation.absent.is_empty() && !goal.says(words::GIT),
-            // A model that sees a whole file can cut it with the usual tools.
-            [product] => !input.is_whole && !is_script(product) && situation.missing_directories.is_empty(),
-            _ => false,
+    /// The task's one file, or else the directory's one table, if the task speaks of what is in it.
+    pub fn applies(world: &mut dyn World, task: &Task, situation: &Situation) -> Result<Option<Self>, Halt> {
+        let goal = &situation.goal;
+        let input = situation.only_data_file();
+        let Some(path) = input.map(|input| input.entry.path.clone()).or_else(|| only_table(situation)) else {
+            return Ok(None);
         };
-        let (path, binary) = (input.entry.path.clone(), quoted(&situation.executor));
+        let target = match (&situation.products[..], &situation.absent[..]) {
+            ([], []) => None,
+            ([new], []) | ([], [new]) if !is_script(new) && !goal.is_question() => Some(new.clone()),
+            _ => return Ok(None),
+        };
+        let is_secret = input.is_none()
+            && looks_secret(&path, world.read(&path, 4096)?.and_then(|it| it.text()).as_deref());
+        if is_secret || goal.says(words::GIT) || !situation.missing_directories.is_empty() {
+            return Ok(None);
+        }
+        let (binary, about) = (quoted(&situation.executor), brief(&task.text.replace(&path, " ")));
         let described =
-            if is_wanted { world.look(&format!("{binary} query {} --json", quoted(&path)))? } else { None };
-        // The task has to speak of its columns or values, or at least not of the file as mere text.
-        let suits = |table: &Self| {
-            let is_named =
-                table.columns.iter().any(|it| it.is_named_in(goal) || it.values_in(goal).count() > 0);
-            let has_names = table.columns.iter().any(|column| !regex!(r"^c\d+$").is_match(&column.name));
-            has_names && (is_named || !(saves || goal.says(words::MEASURES)))
+            world.look(&format!("{binary} query {} --json --about {}", quoted(&path), quoted(&about)))?;
+        let Some(description) = described.and_then(|json| serde_json::from_str::<Description>(&json).ok())
+        else {
+            return Ok(None);
         };
-        let table = described.and_then(|json| serde_json::from_str(&json).ok()).filter(suits);
-        Ok(table.map(|table| Self { path, ..table }))
+        let with_sql = |recap: &Recap| Some((brief(&recap.task), sql_in(&Action::block(recap.ran.last()?))?));
+        let follows_sql = input.is_some_and(|it| it.origin == Origin::Earlier)
+            && task.earlier.last().and_then(with_sql).is_some();
+
+        let words_only = &Goal::read(&about);
+        let is_named = description
+            .columns
+            .iter()
+            .any(|it| it.is_named_in(words_only) || it.values_in(words_only).count() > 0);
+        let is_writable = ["csv", "tsv", "json", "jsonl"].contains(&&*description.format);
+        let is_about_cells = is_named || follows_sql || regex!(words::PARTS_OF_A_TABLE).is_match(&about);
+        let suits = if input.is_none_or(|input| input.origin == Origin::Earlier && !follows_sql) {
+            is_named && (is_writable || goal.is_inquiry())
+        } else if target.is_some() {
+            is_named || follows_sql
+        } else if goal.is_inquiry() {
+            is_named || (!goal.says(words::MEASURES) && description.columns.len() > 1)
+        } else {
+            // "Delete sales.csv" is about the file, and JSON often holds settings.
+            let may_be_about_rows = description.format != "json"
+                && !goal.says(words::WHOLE_FILES)
+                && about.split_whitespace().count() > FEW_WORDS;
+            (is_about_cells || may_be_about_rows)
+                && (is_writable && description.columns.len() > 1 || follows_sql)
+        };
+        let recent = &task.earlier[task.earlier.len().saturating_sub(MOST_EARLIER)..];
+        let said = recent
+            .iter()
+            .flat_map(|it| [&it.task, &it.last_output])
+            .chain([&goal.text])
+            .map(|text| text.to_lowercase() + "\n");
+        let (earlier, said) = (recent.iter().filter_map(with_sql).collect(), said.collect());
+        Ok(suits.then_some(Self { path, description, target, earlier, said, is_about_cells }))
+    }
+
+    /// A file's name would be taken for a table, or a value.
+    fn request(&self, text: &str) -> String {
+        let text = text.replace(&self.path, "t").replace(file_name(&self.path), "t");
+        format!("Request: {}", regex!(r"[\w/.-]+\.(?:csv|tsv|jsonl?|txt)\b").replace_all(&text, "a new file"))
+    }
+
+    /// The flag that saves the rows of `sql` in the form that the target's name asks for.
+    fn format_for(&self, target: &str, sql: &str) -> &'static str {
+        let extension = |path: &str| path.rsplit('.').next().unwrap_or_default().to_lowercase();
+        match &*extension(target) {
+            same if same == extension(&self.path) && (same != "txt" && same != "log") => " --format source",
+            "csv" => " --format csv",
+            "tsv" => " --format tsv",
+            "json" => " --format json",
+            _ if regex!(r"(?i)^SELECT (DISTINCT )?\*").is_match(sql) => " --format source",
+            _ => "",
+        }
     }
 }
 
 impl Strategy for Table {
-    /// A small model copies any value that it is shown into its query, so it first sees only those that
-    /// the task bears on. The second opening asks for another form, since the same query twice
-    /// confirms nothing.
+    /// The second opening asks a question in another form, since the same query twice confirms nothing. The
+    /// third shows every value.
     fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
-        let (background, task, goal) = (facts::background(task), &task.text, &situation.goal);
-        let name = file_name(&self.path);
+        let (goal, name) = (&situation.goal, file_name(&self.path));
         let rows = text::cut_middle(name.split('.').next().unwrap_or(name), QUOTED_BYTES);
-        let mut columns: Vec<_> = self.columns.iter().collect();
+        let mut columns = Vec::from_iter(&self.description.columns);
         if columns.len() > MOST_COLUMNS {
             columns.sort_by_key(|column| !column.is_named_in(goal));
             columns.truncate(MOST_COLUMNS);
         }
-        let schema = |columns: &[&Column], all_values: bool| {
-            let lines = columns
-                .iter()
-                .map(|column| format!("{} ({})\n", column.name, kind(column, goal, all_values)));
-            format!("Table t of {rows}, with the columns:\n{}", lines.collect::<String>())
+        let backwards = Vec::from_iter(columns.iter().rev().copied());
+        let schema = |columns: &[&ColumnSummary], all_values: bool| {
+            let lines = String::from_iter(columns.iter().map(|column| column.in_words(goal, all_values)));
+            format!("Table t of {rows}, with the columns:\n{lines}")
         };
-        // The file's name would be taken for a table, or a value.
-        let question = format!("{background}Question: {}", task.replace(&self.path, "t").replace(name, "t"));
-        let backwards: Vec<_> = columns.iter().rev().copied().collect();
-        [
-            format!("{}{question}", schema(&columns, false)),
-            format!("{}{question}{OTHER_FORM}", schema(&backwards, false)),
-            format!("{}{question}", schema(&columns, true)),
-        ]
-        .map(|opening| {
-            let examples = EXAMPLES.iter().enumerate().map(|(index, (question, query))| {
-                (
-                    format!("{}{question}", if index == 0 { RIDES } else { "" }),
-                    format!("```sql\n{query}\n```"),
-                )
-            });
-            Conversation::new(SYSTEM, examples, text::clean(&opening))
-        })
-        .into()
+        let fenced = |sql: &str| format!("```sql\n{sql}\n```");
+        let background = facts::background(&Task {
+            earlier: if self.earlier.is_empty() { task.earlier.clone() } else { Vec::new() },
+            ..task.clone()
+        });
+        let other_form = if goal.is_question() || (goal.is_inquiry() && !goal.says(words::CHANGING)) {
+            OTHER_FORM
+        } else {
+            ""
+        };
+        let opening = |(schema, form): (String, &str)| {
+            let examples = EXAMPLES.iter().map(|(request, sql)| (format!("Request: {request}"), fenced(sql)));
+            let earlier = self.earlier.iter().map(|(request, sql)| (self.request(request), fenced(sql)));
+            let mut turns = Vec::from_iter(examples.chain(earlier));
+            turns.push((format!("{background}{}{form}", self.request(&task.text)), String::new()));
+            turns[0].0.insert_str(0, RIDES);
+            turns[EXAMPLES.len()].0.insert_str(0, &schema);
+            let mut turns =
+                Vec::from_iter(turns.into_iter().map(|(request, sql)| (text::clean(&request), sql)));
+            let (last, _) = turns.pop().unwrap_or_default();
+            Conversation::new(SYSTEM, turns, last)
+        };
+        [(schema(&columns, false), ""), (schema(&backwards, false), other_form), (schema(&columns, true), "")]
+            .map(opening)
+            .into()
     }
 
     fn language(&self) -> &'static str {
@@ -144,59 +201,82 @@ impl Strategy for Table {
     }
 
     fn block(&self, code: &str, situation: &Situation) -> Option<String> {
-        let statement = regex!(r"(?ism)^\s*((?:select|with)\s(?:[^;']|'[^']*')*)").captures(code)?;
-        let lines = statement[1].lines().map(str::trim).filter(|line| !line.starts_with("--"));
-        let sql = lines.map(|line| line.split(" -- ").next().unwrap_or(line)).collect::<Vec<_>>().join(" ");
+        let lines = code.lines().map(str::trim).filter(|line| !line.starts_with("--"));
+        let code = Vec::from_iter(lines.map(|line| line.split(" -- ").next().unwrap_or(line))).join(" ");
+        let (binary, path) = (quoted(&situation.executor), quoted(&self.path));
+        let statements =
+            Vec::from_iter(regex!(r"(?:[^;']|'[^']*')+").find_iter(&code).map(|it| it.as_str().trim()));
+        let changes = statements
+            .iter()
+            .copied()
+            .filter(|it| regex!(r"(?i)^(update|delete|insert|alter)\s").is_match(it));
+        let changes = Vec::from_iter(changes.filter(|_| self.target.is_none()));
+        if !changes.is_empty() {
+            return Some(format!("{binary} query --write {path} {}", quoted(&changes.join("; "))));
+        }
+        let query = regex!(r"(?is)^(?:(?:insert into|create table) .*?)??((?:select|with)\s.*)");
+        let sql =
+            statements.iter().find_map(|statement| Some(query.captures(statement)?.get(1)?.as_str()))?;
         // That would count every row, which nobody who writes it means.
-        let sql = regex!(r"(?i)COUNT(\(CASE [^()]* THEN 1 ELSE 0 END\))").replace_all(&sql, "SUM$1");
+        let sql = regex!(r"(?i)COUNT(\(CASE [^()]* THEN 1 ELSE 0 END\))").replace_all(sql, "SUM$1");
         // SQLite would take the inner `t` for the one that is being defined.
         let sql = regex!(r"(?i)^(WITH t AS \(.*?FROM) t(?-u:\b)").replace(&sql, "$1 main.t");
-        let saved = situation.products.first().map(|path| match path.rsplit_once('.') {
-            Some((_, format @ ("csv" | "tsv" | "json"))) => format!(" --format {format} > {}", quoted(path)),
-            _ => format!(" > {}", quoted(path)),
-        });
-        let (binary, path) = (quoted(&situation.executor), quoted(&self.path));
-        Some(format!("{binary} query {path} {}{}", quoted(sql.trim()), saved.unwrap_or_default()))
+        let saved = self
+            .target
+            .as_ref()
+            .map(|target| format!("{} > {}", self.format_for(target, &sql), quoted(target)));
+        Some(format!("{binary} query {path} {}{}", quoted(&sql), saved.unwrap_or_default()))
     }
 
-    /// With a table that it cannot see, the model only guesses at fields.
+    /// With a table that it cannot see, the model only guesses at fields. With `awk`, it ruins one.
     fn shell_openings(&self, situation: &Situation) -> usize {
+        let is_seen = situation.input(&self.path).is_some_and(|input| input.is_whole);
         usize::from(
-            !situation.products.is_empty() || situation.input(&self.path).is_some_and(|input| input.is_whole),
+            self.target.is_some() || if situation.goal.is_inquiry() { is_seen } else { !self.is_about_cells },
         )
     }
 
-    /// A query has to filter by the values that the task names, and by no others.
+    /// SQL has to go by the values that the task names, and by no others.
     fn flaw(&self, step: &Step, situation: &Situation) -> Option<Flaw> {
-        let runs = step.action.invocations();
-        let sql = runs
-            .iter()
-            .find(|run| run.operands().next() == Some("query"))?
-            .operands()
-            .nth(2)
-            .filter(|_| !step.wrote)?;
-        let goal = &situation.goal;
+        let (sql, goal, columns) = (sql_in(&step.action)?, &situation.goal, &self.description.columns);
         // One of a column's few values may be the task's word in the table's terms, and a date has many spellings.
         let is_known = |value: &str| {
-            let mut categories =
-                self.columns.iter().filter(|column| column.is_category()).flat_map(Column::texts);
+            let categories =
+                columns.iter().filter(|column| column.is_category()).flat_map(|column| &column.values);
             let is_date = regex!(r"^[\d :/T%-]*$|^%?[A-Za-z]$|^[\W_]*$|^[YmdHMS %:-]+$").is_match(value);
-            goal.text.to_lowercase().contains(&value.to_lowercase())
-                || categories.any(|known| known.eq_ignore_ascii_case(value))
+            self.said.contains(&value.to_lowercase())
+                || self.earlier.iter().any(|(_, sql)| sql.contains(value))
+                || categories
+                    .chain(columns.iter().flat_map(|it| &it.matches))
+                    .any(|known| known.eq_ignore_ascii_case(value))
                 || (is_date && !judge::is_trivial(step))
         };
-        if regex!(r"'%?([^']*?)%?'").captures_iter(sql).any(|literal| !is_known(&literal[1])) {
-            return Some(Flaw::NoAnswer("it looks for a value that the task does not give"));
-        }
         // A word that also names the file or a column says what the rows are, not which.
         let is_a_name = |value: &str| {
-            self.path.to_lowercase().contains(value) || self.columns.iter().any(|it| it.name.contains(value))
+            self.path.to_lowercase().contains(value) || columns.iter().any(|it| it.name.contains(value))
         };
-        let is_telling = |value: &String| {
+        let named = columns.iter().flat_map(|column| {
+            column.values_in(goal).filter(|value| {
+                column.is_category() || goal.text.contains(*value) && value.starts_with(char::is_uppercase)
+            })
+        });
+        let mut telling = named.filter(|value| {
             value.len() > 3 && value.starts_with(char::is_alphabetic) && !is_a_name(&value.to_lowercase())
+        });
+        let is_only_an_order = !goal.is_inquiry() && !goal.has_question_mark() && !goal.says(words::SHOWING);
+        let flaw = if regex!(r"'%?([^']*?)%?'").captures_iter(&sql).any(|literal| !is_known(&literal[1])) {
+            Flaw::NoAnswer("it uses a value that the task does not give")
+        } else if let Some(value) =
+            telling.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value))
+        {
+            Flaw::Ignored(value.clone())
+        } else if regex!(r"(?i)(^|; )DELETE FROM t$").is_match(&sql) {
+            Flaw::NoAnswer("it deletes every row")
+        } else {
+            return (is_only_an_order && !step.wrote && sql.starts_with("SELECT *"))
+                .then(|| Flaw::NotChanged(self.path.clone()));
         };
-        let mut named = self.columns.iter().flat_map(|column| column.values_in(goal)).filter(is_telling);
-        named.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value)).map(Flaw::Ignored)
+        Some(if step.wrote { Flaw::Stray(flaw.to_string().replace("that is no answer: ", "")) } else { flaw })
     }
 
     fn later_openings_know_more(&self) -> bool {
@@ -204,41 +284,13 @@ impl Strategy for Table {
     }
 }
 
-fn kind(column: &Column, goal: &Goal, all_values: bool) -> String {
-    let literal = |value: String| format!("'{}'", text::cut_middle(&value, VALUE_BYTES).replace('\n', " "));
-    let all = column.texts().map(literal).collect::<Vec<_>>().join(", ");
-    let named: Vec<_> = column.values_in(goal).map(literal).collect();
-    let example = column.texts().next().map(literal).unwrap_or_default();
-    let is_flag = column.is_category() && column.values.len() <= 2 && column.is_named_in(goal);
-    match column.kind.as_str() {
-        "integer" | "real" if is_flag => format!("one of {}", column.texts().collect::<Vec<_>>().join(", ")),
-        "integer" | "real" => "number".to_owned(),
-        "date" => format!("date, like {example}"),
-        _ if column.name == "line" => "the whole line".to_owned(),
-        _ if !named.is_empty() => format!("text, like {}", named.join(", ")),
-        _ if (is_flag || all_values) && column.is_category() && all.len() <= CATEGORY_BYTES => {
-            format!("one of {all}")
-        }
-        _ if all_values && column.is_named_in(goal) => format!("text, like {example}"),
-        _ => "text".to_owned(),
-    }
+fn only_table(situation: &Situation) -> Option<String> {
+    let paths = situation.entries.iter().map(|entry| &entry.path);
+    let mut tables = paths.filter(|path| regex!(r"(?i)^[^/]*\.(csv|tsv|jsonl|ndjson)$").is_match(path));
+    tables.next().filter(|_| tables.next().is_none() && situation.inputs.is_empty()).cloned()
 }
 
-impl Column {
-    fn texts(&self) -> impl Iterator<Item = String> {
-        self.values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-    }
-
-    /// `values` holds every value that it has.
-    fn is_category(&self) -> bool {
-        self.distinct.is_some_and(|distinct| distinct <= self.values.len())
-    }
-
-    fn is_named_in(&self, goal: &Goal) -> bool {
-        self.name != "line" && self.name.split('_').any(|part| part.len() > 2 && goal.mentions(part))
-    }
-
-    fn values_in(&self, goal: &Goal) -> impl Iterator<Item = String> {
-        self.texts().filter(|value| value.len() > 1 && goal.mentions(value))
-    }
+fn sql_in(action: &Action) -> Option<String> {
+    let runs = action.invocations();
+    Some(runs.iter().find(|run| run.operands().next() == Some("query"))?.operands().nth(2)?.to_owned())
 }

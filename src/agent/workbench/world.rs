@@ -28,7 +28,7 @@ use crate::agent::world::{Prompt, World};
 use crate::interrupt::{Interrupt, Interrupted};
 use crate::model::{Message, Reply};
 use crate::protocol::rehearsal::{EndRehearsal, Need, Outside};
-use crate::protocol::workspace::{Change, Restored};
+use crate::protocol::workspace::{Change, Entry, Restored};
 use crate::sandbox::{self, Audience, Client};
 use crate::shell::guard;
 
@@ -413,6 +413,10 @@ impl World for Workbench<'_, '_> {
             undone.iter().filter(|_| !is_own).flat_map(|undone| report::for_people(&undone.restored));
         self.undone.extend(restored.map(|file| file.path));
         Ok(undone)
+    }
+
+    fn existing(&mut self, paths: &[String]) -> Result<Vec<Entry>, Halt> {
+        Ok(self.link.query(&Survey { names: paths })?.unwrap_or_default().named)
     }
 
     fn read(&mut self, path: &str, max_bytes: usize) -> Result<Option<FileStart>, Halt> {

@@ -10,7 +10,8 @@ use crate::query::options::DateOrder;
 
 /// From which a spreadsheet counts days.
 pub const SERIAL_EPOCH: NaiveDate = NaiveDate::from_ymd_opt(1899, 12, 30).unwrap();
-pub static THIS_YEAR: LazyLock<i32> = LazyLock::new(|| DateTime::<chrono::Utc>::from(SystemTime::now()).year());
+pub static THIS_YEAR: LazyLock<i32> =
+    LazyLock::new(|| DateTime::<chrono::Utc>::from(SystemTime::now()).year());
 
 /// A date, a time of day, or both.
 pub struct Moment<'a> {

@@ -60,13 +60,21 @@ impl Kind {
                     Number::Real(real) => Value::Real(real),
                 })
             }
-            Self::Date { order, with_clock, with_offset, is_past } => Moment::parse(cell).and_then(|moment| {
-                let offset = moment.offset().filter(|_| with_offset).map(|minutes| {
-                    format!("{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60)
-                });
-                let iso = if is_past { moment.in_the_past() } else { moment }.iso(order, with_clock || with_offset)?;
-                Some(Value::Text(iso + &offset.unwrap_or_default()))
-            }),
+            Self::Date { order, with_clock, with_offset, is_past } => {
+                Moment::parse(cell).and_then(|moment| {
+                    let offset = moment.offset().filter(|_| with_offset).map(|minutes| {
+                        format!(
+                            "{}{:02}:{:02}",
+                            if minutes < 0 { '-' } else { '+' },
+                            minutes.abs() / 60,
+                            minutes.abs() % 60
+                        )
+                    });
+                    let iso = if is_past { moment.in_the_past() } else { moment }
+                        .iso(order, with_clock || with_offset)?;
+                    Some(Value::Text(iso + &offset.unwrap_or_default()))
+                })
+            }
             Self::SerialDate => serial_day(cell).map(|day| Value::Text(day.to_string())),
             Self::Text(_) => self.has_text(cell).then(|| Value::Text(cell.to_owned())),
         };

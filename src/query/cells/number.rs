@@ -58,7 +58,11 @@ impl<'a> Spelled<'a> {
         }
         match (plain_fraction(self.digits), decimal) {
             (Some(_), Decimal::Point) => {
-                return self.digits.parse().ok().map(|it: f64| Number::Real(if self.negative { -it } else { it }));
+                return self
+                    .digits
+                    .parse()
+                    .ok()
+                    .map(|it: f64| Number::Real(if self.negative { -it } else { it }));
             }
             (Some(decimals), Decimal::Comma) if decimals != 3 => return None,
             _ => {}

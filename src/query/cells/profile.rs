@@ -91,8 +91,9 @@ impl Profile {
             }
         }
         self.has_mixed_case_id |= has_digit && has_lower && has_inner_upper;
-        self.has_non_code =
-            self.has_non_code || !(2..=5).contains(&cell.len()) || !cell.bytes().all(|b| b.is_ascii_uppercase());
+        self.has_non_code = self.has_non_code
+            || !(2..=5).contains(&cell.len())
+            || !cell.bytes().all(|b| b.is_ascii_uppercase());
         self.has_non_serial = self.has_non_serial || serial_day(cell).is_none();
         self.has_non_truth = self.has_non_truth || truth(cell).is_none();
         self.has_non_padded =
@@ -203,7 +204,8 @@ impl Profile {
             return;
         }
         let with_offset = self.other_zones.count > 0;
-        let is_past = file.years.map_or(self.has_last_century && self.far_ahead.count > 0, |it| it == Years::Past);
+        let is_past =
+            file.years.map_or(self.has_last_century && self.far_ahead.count > 0, |it| it == Years::Past);
         if file.years.is_none() && !is_past && self.far_ahead.count > 0 {
             let doubt = format!("in {name}, a year lacks its century; add --years past or --years future");
             typed.ambiguity = self.far_ahead.note(&doubt);

@@ -34,14 +34,22 @@ struct NumberStyle {
 
 impl CellStyle {
     pub fn new(kind: Kind, samples: &[String]) -> Self {
-        let samples = Vec::from_iter(samples.iter().map(String::as_str).filter(|it| kind.value(it) != Value::Null));
+        let samples =
+            Vec::from_iter(samples.iter().map(String::as_str).filter(|it| kind.value(it) != Value::Null));
         let number = match kind {
             Kind::Integer(decimal) | Kind::Real(decimal) => NumberStyle::new(&samples, decimal),
             _ => NumberStyle::new(&[], Decimal::Point),
         };
-        let date_format = if let Kind::Date { order, .. } = kind { date_format(&samples, order) } else { None };
+        let date_format =
+            if let Kind::Date { order, .. } = kind { date_format(&samples, order) } else { None };
         let width = samples.first().map_or(0, |first| first.len());
-        Self { kind, number, date_format: date_format.unwrap_or_default(), truths: truths(samples.first().copied()), width }
+        Self {
+            kind,
+            number,
+            date_format: date_format.unwrap_or_default(),
+            truths: truths(samples.first().copied()),
+            width,
+        }
     }
 
     /// For a column that has no cells yet, and is worked out from one of this style.
@@ -53,7 +61,9 @@ impl CellStyle {
 
     /// Whether the column has no place for all of the value's decimals. One decimal is too few to be meant.
     pub fn rounded(&self, value: &Value) -> Option<Value> {
-        let (Value::Real(real), Some(decimals @ 2..), Kind::Real(_)) = (value, self.number.decimals, self.kind) else {
+        let (Value::Real(real), Some(decimals @ 2..), Kind::Real(_)) =
+            (value, self.number.decimals, self.kind)
+        else {
             return None;
         };
         let scale = 10f64.powi(decimals as i32);
@@ -77,7 +87,9 @@ impl CellStyle {
             }
             (Kind::Text(Text::Padded), _) if is_digits(&text) => Some(format!("{text:0>0$}", self.width)),
             (Kind::Date { .. }, _) => self.date(&text),
-            (Kind::SerialDate, _) => text.parse::<NaiveDate>().ok().map(|day| (day - SERIAL_EPOCH).num_days().to_string()),
+            (Kind::SerialDate, _) => {
+                text.parse::<NaiveDate>().ok().map(|day| (day - SERIAL_EPOCH).num_days().to_string())
+            }
             (_, Value::Integer(_) | Value::Real(_)) => Some(self.number.write(&text, self.kind, value)),
             _ => None,
         };
@@ -86,7 +98,8 @@ impl CellStyle {
 
     /// None unless `text` is a date in SQL's form, and reads back as the same.
     fn date(&self, text: &str) -> Option<String> {
-        let moment = Moment::parse(text).filter(|it| it.zone.is_empty() && regex!(r"^\d{4}-").is_match(text))?;
+        let moment =
+            Moment::parse(text).filter(|it| it.zone.is_empty() && regex!(r"^\d{4}-").is_match(text))?;
         let at = NaiveDateTime::parse_from_str(&moment.iso(DateOrder::Dmy, true)?, "%F %T%.f").ok()?;
         let styled = at.format(&self.date_format).to_string();
         (self.kind.value(&styled) == self.kind.value(text)).then_some(styled)
@@ -98,10 +111,14 @@ impl NumberStyle {
         let mark = if decimal == Decimal::Comma { ',' } else { '.' };
         let parts = samples.iter().filter_map(|it| regex!(r"^([^\d.]*)(.*\d)(\D*)$").captures(it));
         let parts = Vec::from_iter(parts.map(|found| found.extract::<3>().1));
-        let with_unit = samples.iter().filter_map(|it| Spelled::parse(it)).filter(|it| !it.unit.is_empty()).count();
+        let with_unit =
+            samples.iter().filter_map(|it| Spelled::parse(it)).filter(|it| !it.unit.is_empty()).count();
         let affix = |index: usize| {
             let affixes = parts.iter().map(|parts| parts[index].replace(['-', '−', '+', '(', ')'], ""));
-            affixes.filter(|_| 2 * with_unit > samples.len()).find(|affix| !affix.is_empty()).unwrap_or_default()
+            affixes
+                .filter(|_| 2 * with_unit > samples.len())
+                .find(|affix| !affix.is_empty())
+                .unwrap_or_default()
         };
         let halves = || parts.iter().map(|[_, digits, _]| digits.split_once(mark).unwrap_or((digits, "")));
         let mut decimals = halves().map(|(_, fraction)| fraction.len());
@@ -109,7 +126,9 @@ impl NumberStyle {
             before: affix(0),
             after: affix(2),
             mark,
-            grouping: halves().find_map(|(whole, _)| whole.chars().find(|c| !c.is_ascii_alphanumeric() && !"+-".contains(*c))),
+            grouping: halves().find_map(|(whole, _)| {
+                whole.chars().find(|c| !c.is_ascii_alphanumeric() && !"+-".contains(*c))
+            }),
             decimals: decimals.next().filter(|first| decimals.all(|other| other == *first)),
         }
     }
@@ -133,15 +152,20 @@ impl NumberStyle {
 fn truths(sample: Option<&str>) -> [String; 2] {
     let sample = sample.unwrap_or("true");
     let pair = if sample.len() <= 3 { ["no", "yes"] } else { ["false", "true"] };
-    let in_case = |(letter, model): (char, char)| if model.is_uppercase() { letter.to_ascii_uppercase() } else { letter };
-    pair.map(|word| word.chars().zip(sample.chars().chain(sample.chars().rev().take(1).cycle())).map(in_case).collect())
+    let in_case = |(letter, model): (char, char)| {
+        if model.is_uppercase() { letter.to_ascii_uppercase() } else { letter }
+    };
+    pair.map(|word| {
+        word.chars().zip(sample.chars().chain(sample.chars().rev().take(1).cycle())).map(in_case).collect()
+    })
 }
 
 fn date_format(samples: &[&str], order: DateOrder) -> Option<String> {
     // "May" does not show whether months are cut short.
     let sample = samples.iter().find(|it| !it.contains("May")).or(samples.first())?;
     let (sample, zone) = sample.split_at(sample.strip_suffix(Moment::parse(sample)?.zone)?.len());
-    let unpadded = |pattern: &regex::Regex| if samples.iter().any(|it| pattern.is_match(it)) { "-" } else { "" };
+    let unpadded =
+        |pattern: &regex::Regex| if samples.iter().any(|it| pattern.is_match(it)) { "-" } else { "" };
     let (pad, pad_hour) = (unpadded(regex!(r"(^|[^\d:])\d([^\d:]|$)")), unpadded(regex!(r"(^|\D)\d:")));
     let mut fields = match order {
         _ if regex!(r"^\d{4}").is_match(sample) => "md",
@@ -154,12 +178,18 @@ fn date_format(samples: &[&str], order: DateOrder) -> Option<String> {
     let parts = regex!(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?|\d+|[A-Za-z]+|%");
     let format = parts.replace_all(sample, |part: &regex::Captures| match &part[0] {
         clock if clock.contains(':') => {
-            format!("%{pad_hour}{hour}:%M{}{}", part.get(1).map_or("", |_| ":%S"), part.get(2).map_or("", |_| "%.3f"))
+            format!(
+                "%{pad_hour}{hour}:%M{}{}",
+                part.get(1).map_or("", |_| ":%S"),
+                part.get(2).map_or("", |_| "%.3f")
+            )
         }
         digits if is_digits(digits) => match digits.len() {
             8 => "%Y%m%d".to_owned(),
             4 => "%Y".to_owned(),
-            _ => fields.next().map_or("%y".to_owned(), |it| format!("%{}{it}", if it == 'y' { "" } else { pad })),
+            _ => fields
+                .next()
+                .map_or("%y".to_owned(), |it| format!("%{}{it}", if it == 'y' { "" } else { pad })),
         },
         month if month_number(month).is_some() => if month.len() > 3 { "%B" } else { "%b" }.to_owned(),
         day if day.parse::<chrono::Weekday>().is_ok() => if day.len() > 3 { "%A" } else { "%a" }.to_owned(),

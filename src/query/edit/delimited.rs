@@ -59,7 +59,10 @@ impl RowSyntax for DelimitedRow {
     fn encode(&self, text: Option<&str>, is_quoted: bool, model: &str) -> Result<String> {
         let text = text.unwrap_or_default();
         if self.needs_quotes(text) || (is_quoted && !text.is_empty() && self.quoting != Quoting::None) {
-            ensure!(self.quoting != Quoting::None, "{text:?} holds a separator or a line end, which this file has no quotes for");
+            ensure!(
+                self.quoting != Quoting::None,
+                "{text:?} holds a separator or a line end, which this file has no quotes for"
+            );
             let escaped = match self.quoting {
                 Quoting::Backslashed => text.replace('\\', r"\\").replace('"', r#"\""#),
                 _ => text.replace('"', r#""""#),
@@ -75,7 +78,11 @@ impl RowSyntax for DelimitedRow {
     }
 
     fn remove(&self, row: &str, column: &Column) -> String {
-        self.edited(row, 0, |literals| drop((column.position < literals.len()).then(|| literals.remove(column.position))))
+        self.edited(row, 0, |literals| {
+            if column.position < literals.len() {
+                literals.remove(column.position);
+            }
+        })
     }
 
     fn rename(&self, row: &str, _: &Column, _: &str) -> String {

@@ -59,7 +59,9 @@ impl Document {
             span.end = span.start + text[span.clone()].trim_end_matches(LINE_ENDS).len();
         }
         let syntax: Option<Box<dyn RowSyntax>> = match &table.format {
-            Format::Delimited(layout) => Some(Box::new(DelimitedRow { separator: layout.separator.into(), quoting: layout.quoting })),
+            Format::Delimited(layout) => {
+                Some(Box::new(DelimitedRow { separator: layout.separator.into(), quoting: layout.quoting }))
+            }
             Format::Json(_) => Some(Box::new(JsonRow::new(rows.iter().map(|span| &text[span.clone()])))),
             Format::Log(_) => None,
         };
@@ -107,7 +109,9 @@ impl Document {
         let (rows, line_end) = (rows.join(&self.joint()), self.line_end());
         match self.rows.first().filter(|_| self.is_array).map(|first| self.space_before(first)) {
             Some(space) => format!("[{space}{rows}{}]{line_end}", space.trim_end_matches([' ', '\t'])),
-            None => String::from_iter(header.into_iter().chain([rows]).flat_map(|text| [text, line_end.to_owned()])),
+            None => String::from_iter(
+                header.into_iter().chain([rows]).flat_map(|text| [text, line_end.to_owned()]),
+            ),
         }
     }
 

@@ -40,11 +40,14 @@ impl RowSyntax for JsonRow {
 
     fn quotes_always(&self, literals: &[&str]) -> Option<bool> {
         let filled = Vec::from_iter(literals.iter().filter(|literal| !matches!(**literal, "null" | "\"\"")));
-        (!filled.is_empty()).then(|| 2 * filled.iter().filter(|literal| literal.starts_with('"')).count() > filled.len())
+        (!filled.is_empty())
+            .then(|| 2 * filled.iter().filter(|literal| literal.starts_with('"')).count() > filled.len())
     }
 
     fn encode(&self, text: Option<&str>, is_quoted: bool, _: &str) -> Result<String> {
-        let is_bare = |text: &str| !is_quoted && text.parse::<Value>().is_ok_and(|value| !value.is_string() && !value.is_null());
+        let is_bare = |text: &str| {
+            !is_quoted && text.parse::<Value>().is_ok_and(|value| !value.is_string() && !value.is_null())
+        };
         Ok(text.filter(|text| is_bare(text)).map_or_else(|| json!(text).to_string(), str::to_owned))
     }
 
@@ -57,7 +60,9 @@ impl RowSyntax for JsonRow {
             (None, _) if literal == "null" => row.to_owned(),
             (None, None) => with_member(row, object, &members, key, literal),
             (None, Some((outer, path))) => {
-                let nested = path.rsplit('.').fold(literal.to_owned(), |inner, key| format!("{{{}: {inner}}}", json!(key)));
+                let nested = path
+                    .rsplit('.')
+                    .fold(literal.to_owned(), |inner, key| format!("{{{}: {inner}}}", json!(key)));
                 match members.iter().rfind(|member| unquoted(member.key).is_some_and(|key| key == outer)) {
                     Some(member) => spliced(row, span_in(row, member.value), &nested),
                     None => with_member(row, object, &members, outer, &nested),
@@ -67,8 +72,13 @@ impl RowSyntax for JsonRow {
     }
 
     fn remove(&self, row: &str, column: &Column) -> String {
-        let Reached { object, members, index: Some(index), .. } = reach(row, &column.label) else { return row.to_owned() };
-        let (key, value) = (|index: usize| span_in(row, members[index].key), |index: usize| span_in(row, members[index].value));
+        let Reached { object, members, index: Some(index), .. } = reach(row, &column.label) else {
+            return row.to_owned();
+        };
+        let (key, value) = (
+            |index: usize| span_in(row, members[index].key),
+            |index: usize| span_in(row, members[index].value),
+        );
         match index {
             _ if members.len() == 1 => spliced(row, span_in(row, object), "{}"),
             0 => spliced(row, key(0).start..key(1).start, ""),
@@ -78,7 +88,10 @@ impl RowSyntax for JsonRow {
 
     fn rename(&self, row: &str, column: &Column, label: &str) -> String {
         let Reached { members, index, .. } = reach(row, &column.label);
-        index.map_or_else(|| row.to_owned(), |index| spliced(row, span_in(row, members[index].key), &json!(label).to_string()))
+        index.map_or_else(
+            || row.to_owned(),
+            |index| spliced(row, span_in(row, members[index].key), &json!(label).to_string()),
+        )
     }
 
     fn append(&self, row: &str, _: usize, label: &str, literal: &str) -> String {
@@ -97,9 +110,10 @@ impl RowSyntax for JsonRow {
 fn reach<'a, 'l>(object: &'a str, label: &'l str) -> Reached<'a, 'l> {
     let members = members(object).unwrap_or_default();
     let index = members.iter().rposition(|member| unquoted(member.key).is_some_and(|key| key == label));
-    let inner = members.iter().filter(|member| index.is_none() && member.value.starts_with('{')).find_map(|member| {
-        Some(reach(member.value, label.strip_prefix(&*unquoted(member.key)?)?.strip_prefix('.')?))
-    });
+    let inner =
+        members.iter().filter(|member| index.is_none() && member.value.starts_with('{')).find_map(|member| {
+            Some(reach(member.value, label.strip_prefix(&*unquoted(member.key)?)?.strip_prefix('.')?))
+        });
     inner.unwrap_or(Reached { object, members, index, key: label })
 }
 

@@ -20,7 +20,8 @@ pub struct Notation<'a> {
 
 impl<'a> Notation<'a> {
     pub fn of(column: &Column, document: &'a Document, syntax: &'a dyn RowSyntax) -> Self {
-        let literals = Vec::from_iter(document.rows().take(SAMPLES).filter_map(|row| syntax.literal(row, column)));
+        let literals =
+            Vec::from_iter(document.rows().take(SAMPLES).filter_map(|row| syntax.literal(row, column)));
         let samples = document.samples.get(column.position).map_or(&[][..], |samples| samples);
         let quotes = syntax.quotes_always(&literals).map_or([syntax.has_types(), false], |habit| [habit; 2]);
         // Padding is a habit only if every cell has it.
@@ -35,14 +36,23 @@ impl<'a> Notation<'a> {
     }
 
     /// For a column that the file lacks, after the habits of its `columns`. Numbers follow the one at `model`.
-    pub fn of_new(kind: Kind, columns: &[Column], model: Option<usize>, document: &'a Document, syntax: &'a dyn RowSyntax) -> Self {
+    pub fn of_new(
+        kind: Kind,
+        columns: &[Column],
+        model: Option<usize>,
+        document: &'a Document,
+        syntax: &'a dyn RowSyntax,
+    ) -> Self {
         let is_number = |column: &&Column| matches!(column.typed.kind, Kind::Integer(_) | Kind::Real(_));
-        let is_prose = |column: &&Column| matches!(column.typed.kind, Kind::Text(text) if text != Text::Truth);
+        let is_prose =
+            |column: &&Column| matches!(column.typed.kind, Kind::Text(text) if text != Text::Truth);
         let notation = |column: Option<&Column>| column.map(|column| Self::of(column, document, syntax));
         let real = columns.iter().find(|it| Some(it.position) == model);
-        let (number, prose) = (notation(real.or(columns.iter().find(is_number))), notation(columns.iter().rfind(is_prose)));
+        let (number, prose) =
+            (notation(real.or(columns.iter().find(is_number))), notation(columns.iter().rfind(is_prose)));
         let is_json = syntax.has_types();
-        let quotes_text = (is_json && kind != Kind::Text(Text::Truth)) || (!is_json && prose.is_some_and(|it| it.quotes[0]));
+        let quotes_text = (is_json && kind != Kind::Text(Text::Truth))
+            || (!is_json && prose.is_some_and(|it| it.quotes[0]));
         Self {
             syntax,
             quotes: [quotes_text, !is_json && number.as_ref().is_some_and(|it| it.quotes[1])],

@@ -35,10 +35,19 @@ pub struct Tally {
 }
 
 /// None if nothing changed. `opened` is the file as it was before the first table was read from it.
-pub fn write(path: &Path, opened: &Metadata, tables: &mut [Table], sql: &str, note: &mut dyn FnMut(&str)) -> Result<Option<Tally>> {
+pub fn write(
+    path: &Path,
+    opened: &Metadata,
+    tables: &mut [Table],
+    sql: &str,
+    note: &mut dyn FnMut(&str),
+) -> Result<Option<Tally>> {
     let name = tables[0].source.path.clone();
     let document = Document::read(&mut tables[0])?;
-    let syntax = document.syntax.as_deref().with_context(|| format!("{name} is a log; --write takes CSV, TSV, JSON and JSON lines"))?;
+    let syntax = document
+        .syntax
+        .as_deref()
+        .with_context(|| format!("{name} is a log; --write takes CSV, TSV, JSON and JSON lines"))?;
     if let Some(misreading) = &document.remarks.misreading {
         bail!("{name} was not written: {misreading}");
     }
@@ -50,9 +59,13 @@ pub fn write(path: &Path, opened: &Metadata, tables: &mut [Table], sql: &str, no
         return Ok(None);
     }
     let bytes = tables[0].source.pack(&document.revised(revision))?;
-    let (path, stamp) = (fs::canonicalize(path)?, |it: &Metadata| (it.ino(), it.len(), it.mtime(), it.mtime_nsec()));
+    let (path, stamp) =
+        (fs::canonicalize(path)?, |it: &Metadata| (it.ino(), it.len(), it.mtime(), it.mtime_nsec()));
     let now = fs::metadata(&path)?;
-    ensure!(stamp(&now) == stamp(opened), "{name} was not written, since someone has just changed it; run this again");
+    ensure!(
+        stamp(&now) == stamp(opened),
+        "{name} was not written, since someone has just changed it; run this again"
+    );
     let written = FileContent { bytes: &bytes, executable: false }.overwrite(&path, &now);
     written.with_context(|| format!("cannot write {name}, which is as it was"))?;
     Ok(Some(tally))
@@ -71,10 +84,18 @@ struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    fn new(document: &'a Document, syntax: &'a dyn RowSyntax, changed: &'a Changed, sql: &'a str) -> Result<Self> {
+    fn new(
+        document: &'a Document,
+        syntax: &'a dyn RowSyntax,
+        changed: &'a Changed,
+        sql: &'a str,
+    ) -> Result<Self> {
         let Changed { before, after, model_column, .. } = changed;
-        let dropped = Vec::from_iter(before.iter().rev().filter(|old| after.iter().all(|it| it.position != old.position)));
-        let mut alterations = Vec::from_iter(dropped.iter().map(|old| format!("dropped the column {}", old.name)));
+        let dropped = Vec::from_iter(
+            before.iter().rev().filter(|old| after.iter().all(|it| it.position != old.position)),
+        );
+        let mut alterations =
+            Vec::from_iter(dropped.iter().map(|old| format!("dropped the column {}", old.name)));
         let mut columns = Vec::new();
         for column in after {
             let old = before.iter().find(|old| old.position == column.position);
@@ -85,13 +106,24 @@ impl<'a> Editor<'a> {
             match old {
                 None => alterations.push(format!("added the column {}", column.label)),
                 Some(old) if old.label != column.label => {
-                    ensure!(document.header().is_some() || syntax.has_types(), "the file has no header, so a column has no name to change");
+                    ensure!(
+                        document.header().is_some() || syntax.has_types(),
+                        "the file has no header, so a column has no name to change"
+                    );
                     alterations.push(format!("renamed {} to {}", old.label, column.label));
                 }
                 Some(_) => {}
             }
         }
-        Ok(Self { document, syntax, changed, sql, columns, dropped, tally: Tally { alterations, ..Tally::default() } })
+        Ok(Self {
+            document,
+            syntax,
+            changed,
+            sql,
+            columns,
+            dropped,
+            tally: Tally { alterations, ..Tally::default() },
+        })
     }
 
     fn revise(&mut self, table: &mut Table) -> Result<Revision<'a>> {
@@ -119,8 +151,11 @@ impl<'a> Editor<'a> {
             });
         }
         (self.tally.rows, self.tally.is_reordered) = (rows.len(), !own.is_sorted());
-        let headers = document.remarks.headers.iter().map(|span| Ok((span.clone(), self.header(document.at(span))?)));
-        let asides = document.remarks.asides.iter().map(|span| Ok((span.clone(), self.altered(document.at(span).to_owned(), |_| Ok(String::new()))?)));
+        let headers =
+            document.remarks.headers.iter().map(|span| Ok((span.clone(), self.header(document.at(span))?)));
+        let asides = document.remarks.asides.iter().map(|span| {
+            Ok((span.clone(), self.altered(document.at(span).to_owned(), |_| Ok(String::new()))?))
+        });
         Ok(Revision { is_kept, rows, others: headers.chain(asides).collect::<Result<_>>()? })
     }
 
@@ -141,7 +176,8 @@ impl<'a> Editor<'a> {
         }
         self.tally.updated += usize::from(row != old_text);
         if !self.tally.alterations.is_empty() {
-            row = self.altered(row.into_owned(), |index| self.columns[index].1.literal(&values[index]))?.into();
+            row =
+                self.altered(row.into_owned(), |index| self.columns[index].1.literal(&values[index]))?.into();
         }
         if row != old_text {
             self.tally.show('-', old_text);
@@ -174,7 +210,8 @@ impl<'a> Editor<'a> {
     /// A result is rounded to its column's decimals, and a number that was typed is not.
     fn literal(&mut self, index: usize, value: &Value) -> Result<String> {
         let notation = &self.columns[index].1;
-        let is_typed = || cell_text(value).is_some_and(|text| self.sql.contains(text.trim_start_matches('-')));
+        let is_typed =
+            || cell_text(value).is_some_and(|text| self.sql.contains(text.trim_start_matches('-')));
         let rounded = notation.style.rounded(value).filter(|_| !is_typed());
         self.tally.rounded += usize::from(rounded.is_some());
         notation.literal(rounded.as_ref().unwrap_or(value))
@@ -218,12 +255,18 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let counted =
+            |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let counts = [("changed", self.updated), ("deleted", self.deleted), ("added", self.inserted)];
-        let counts = counts.into_iter().filter(|(_, count)| *count > 0).map(|(verb, count)| format!("{verb} {}", counted(count, "row")));
-        let rounded = (self.rounded > 0).then(|| format!("rounded {} to the column's decimals", counted(self.rounded, "cell")));
+        let counts = counts
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(verb, count)| format!("{verb} {}", counted(count, "row")));
+        let rounded = (self.rounded > 0)
+            .then(|| format!("rounded {} to the column's decimals", counted(self.rounded, "cell")));
         let sorted = self.is_reordered.then(|| "sorted the rows".to_owned());
-        let parts = Vec::from_iter(self.alterations.iter().cloned().chain(counts).chain(rounded).chain(sorted));
+        let parts =
+            Vec::from_iter(self.alterations.iter().cloned().chain(counts).chain(rounded).chain(sorted));
         write!(out, "{}; the table has {}", parts.join(", "), counted(self.rows, "row"))
     }
 }

@@ -59,11 +59,25 @@ impl<'a> Rows<'a> {
     fn new(layout: &'a Layout, record: &'a mut Record, sink: Sink<'a>) -> Self {
         let [figures_in_titles, left_out, other_headers, long, runaway] = Default::default();
         let (positions, footer, remarks) = Default::default();
-        Self { layout, record, sink, width: 0, positions, footer, remarks, figures_in_titles, left_out, other_headers, long, runaway }
+        Self {
+            layout,
+            record,
+            sink,
+            width: 0,
+            positions,
+            footer,
+            remarks,
+            figures_in_titles,
+            left_out,
+            other_headers,
+            long,
+            runaway,
+        }
     }
 
     fn pass_over_title(&mut self, row: &StringRecord) {
-        if row.iter().filter(|cell| !cell.is_empty()).count() > 1 && row.as_slice().contains(char::is_numeric) {
+        if row.iter().filter(|cell| !cell.is_empty()).count() > 1 && row.as_slice().contains(char::is_numeric)
+        {
             sight(&mut self.figures_in_titles, row, self.layout);
         }
     }
@@ -141,10 +155,14 @@ impl<'a> Rows<'a> {
             self.set_aside(&row, span);
         }
         let mut remarks = self.remarks;
-        let titles = self.figures_in_titles.note("what stands above the header is not counted; --skip says where the table starts");
+        let titles = self
+            .figures_in_titles
+            .note("what stands above the header is not counted; --skip says where the table starts");
         remarks.notes.extend(titles.filter(|_| self.figures_in_titles.count > 2));
         remarks.notes.extend(self.left_out.note("totals, units and remarks are not counted as rows"));
-        remarks.add_misreading(self.other_headers.note("a later header has other columns, and its rows are matched by name"));
+        remarks.add_misreading(
+            self.other_headers.note("a later header has other columns, and its rows are matched by name"),
+        );
         remarks.add_misreading(self.long.note("a row has more cells than the first, so they may be shifted; quote cells that hold the separator"));
         remarks.add_misreading(self.runaway.note("a quoted cell seems to swallow rows; close its quote"));
         remarks
@@ -164,8 +182,8 @@ fn is_blank(row: &StringRecord) -> bool {
     let text = row.as_slice();
     !text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
         && (text.chars().all(|c| c.is_whitespace() || c == '\x1a')
-        || (row.len() == 1 && text.starts_with("```"))
-        || (text.contains("---") && text.chars().all(|c| " -:+".contains(c))))
+            || (row.len() == 1 && text.starts_with("```"))
+            || (text.contains("---") && text.chars().all(|c| " -:+".contains(c))))
 }
 
 fn is_units(row: &StringRecord) -> bool {

@@ -72,7 +72,8 @@ impl Json {
         match self {
             Self::Lines => each_line(text, emit)?,
             Self::Sequence => {
-                let (mut items, mut number) = (Deserializer::from_reader(text).into_iter::<Box<RawValue>>(), 0);
+                let (mut items, mut number) =
+                    (Deserializer::from_reader(text).into_iter::<Box<RawValue>>(), 0);
                 while let Some(item) = items.next().transpose().context("it is not valid JSON")? {
                     let end = items.byte_offset();
                     number += 1;
@@ -120,7 +121,8 @@ pub fn item_spans(text: &str, path: &str) -> Vec<Span> {
             items(member.value, if rest.is_empty() { rest } else { rest.strip_prefix('.')? })
         })
     }
-    let objects = items(text, path).into_iter().flatten().map(RawValue::get).filter(|item| item.starts_with('{'));
+    let objects =
+        items(text, path).into_iter().flatten().map(RawValue::get).filter(|item| item.starts_with('{'));
     objects.map(|object| span_in(text, object)).collect()
 }
 
@@ -157,7 +159,10 @@ fn flatten(label: &mut String, object: &[Member], record: &mut Record) {
         } else if value.starts_with('[') {
             record.put_named(label, &value.parse::<Value>().unwrap_or_default().to_string());
         } else {
-            record.put_named(label, unquoted(value).as_deref().unwrap_or(if *value == "null" { "" } else { value }));
+            record.put_named(
+                label,
+                unquoted(value).as_deref().unwrap_or(if *value == "null" { "" } else { value }),
+            );
         }
         label.truncate(prefix);
     }

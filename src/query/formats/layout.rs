@@ -37,7 +37,8 @@ type Row = Vec<String>;
 impl Layout {
     /// `/etc/passwd`, `/etc/group` and their copies.
     pub fn of_accounts(head: &str) -> Option<Self> {
-        let rows: Vec<_> = rows(head, b':', Quoting::None).into_iter().filter(|row| is_content(row)).collect();
+        let rows: Vec<_> =
+            rows(head, b':', Quoting::None).into_iter().filter(|row| is_content(row)).collect();
         let all_have =
             |width| !rows.is_empty() && rows.iter().all(|row| row.len() == width && is_digits(&row[2]));
         let (name, labels) = match (all_have(PASSWD.len()), all_have(GROUP.len())) {
@@ -112,10 +113,15 @@ impl Candidate {
         // With doubled quotes, a cell that ends in a backslash would be followed by a separator.
         let is_escape = |(at, _): (usize, &str)| {
             !head[..at].ends_with('\\')
-                && head.as_bytes().get(at + 2).is_some_and(|next| ![separator, b'"', b'\r', b'\n'].contains(next))
+                && head
+                    .as_bytes()
+                    .get(at + 2)
+                    .is_some_and(|next| ![separator, b'"', b'\r', b'\n'].contains(next))
         };
         let quoting = match has_quotes {
-            true if head.match_indices("\\\"").any(is_escape) && !head.contains("\"\"\"") => Quoting::Backslashed,
+            true if head.match_indices("\\\"").any(is_escape) && !head.contains("\"\"\"") => {
+                Quoting::Backslashed
+            }
             true => Quoting::Doubled,
             false => Quoting::None,
         };

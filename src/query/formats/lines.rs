@@ -6,7 +6,10 @@ use crate::query::notes::Position;
 use crate::query::record::Span;
 
 /// Goes on while `visit` says so. A carriage return alone ends a line too.
-pub fn each_line(mut text: impl BufRead, mut visit: impl FnMut(&str, Position, Span) -> bool) -> io::Result<()> {
+pub fn each_line(
+    mut text: impl BufRead,
+    mut visit: impl FnMut(&str, Position, Span) -> bool,
+) -> io::Result<()> {
     let (mut buffer, mut offset, mut number) = (String::new(), 0, 0);
     while text.read_line(&mut buffer)? > 0 {
         number += 1;

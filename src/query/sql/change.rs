@@ -15,8 +15,10 @@ use crate::query::cells::profile::Typed;
 use crate::query::names::{letters, next_name};
 use crate::query::table::{Column, Table};
 
-const STATEMENTS: &str = "--write takes UPDATE, DELETE, INSERT, ALTER TABLE, or a SELECT * that sorts or drops duplicates";
-const ALTERATIONS: &str = "after ALTER TABLE t comes ADD COLUMN a, DROP COLUMN a, RENAME COLUMN a TO b, or ORDER BY a";
+const STATEMENTS: &str =
+    "--write takes UPDATE, DELETE, INSERT, ALTER TABLE, or a SELECT * that sorts or drops duplicates";
+const ALTERATIONS: &str =
+    "after ALTER TABLE t comes ADD COLUMN a, DROP COLUMN a, RENAME COLUMN a TO b, or ORDER BY a";
 
 pub struct Changed {
     pub before: Vec<Column>,
@@ -51,7 +53,11 @@ impl Changed {
             model_column: before.iter().find(is_model).map(|column| column.position),
             before,
             rows: Vec::new(),
-            survives: vec![true; database.query_row("SELECT COUNT(*) FROM t", [], |row| row.get::<_, u32>(0))? as usize],
+            survives: vec![
+                true;
+                database.query_row("SELECT COUNT(*) FROM t", [], |row| row.get::<_, u32>(0))?
+                    as usize
+            ],
             respelled: HashSet::new(),
             order: "SELECT rowid FROM t ORDER BY rowid".to_owned(),
             database,
@@ -90,10 +96,15 @@ impl Changed {
                 statement.tokens[at].text = "t".to_owned();
             }
         }
-        let verb = statement.find("alter update delete insert select").filter(|&at| at == 0 || statement.is(0, "with"));
+        let verb = statement
+            .find("alter update delete insert select")
+            .filter(|&at| at == 0 || statement.is(0, "with"));
         let verb = verb.context(STATEMENTS)?;
         if statement.is(verb, "select") {
-            ensure!(is_alone, "a SELECT would replace the table, so it cannot stand beside other statements; sort with ALTER TABLE t ORDER BY");
+            ensure!(
+                is_alone,
+                "a SELECT would replace the table, so it cannot stand beside other statements; sort with ALTER TABLE t ORDER BY"
+            );
             return self.select(&statement, verb);
         }
         let target = verb + if statement.is(verb, "update") { 1 } else { 2 };
@@ -108,7 +119,9 @@ impl Changed {
         }
         let is_respelling = |at: &usize| statement.is(at + 2, "strftime trim ltrim rtrim");
         let respelled = assigned(&statement).into_iter().filter(is_respelling);
-        let positions = Vec::from_iter(respelled.filter_map(|at| Some(column_at(&statement.tokens, at, &self.after)?.position)));
+        let positions = Vec::from_iter(
+            respelled.filter_map(|at| Some(column_at(&statement.tokens, at, &self.after)?.position)),
+        );
         let ids = self.ids(&format!("{} RETURNING rowid", pieces.concat()))?;
         self.respelled.extend(ids.iter().flat_map(|id| positions.iter().map(|position| (*id, *position))));
         for id in ids.into_iter().filter(|_| statement.is(verb, "delete")) {
@@ -119,10 +132,16 @@ impl Changed {
 
     fn select(&mut self, statement: &Query, verb: usize) -> Result<()> {
         let star = verb + 1 + usize::from(statement.is(verb + 1, "distinct"));
-        let is_whole = verb == 0 && statement.is(star, "*") && statement.is(star + 1, "from") && statement.is(star + 2, "t");
+        let is_whole = verb == 0
+            && statement.is(star, "*")
+            && statement.is(star + 1, "from")
+            && statement.is(star + 2, "t");
         let is_unfiltered = (star + 3 == statement.tokens.len() || statement.is(star + 3, "group order"))
             && statement.find("having limit union except intersect").is_none();
-        ensure!(is_whole && is_unfiltered, "{STATEMENTS}; to drop rows use DELETE, and to drop columns ALTER TABLE");
+        ensure!(
+            is_whole && is_unfiltered,
+            "{STATEMENTS}; to drop rows use DELETE, and to drop columns ALTER TABLE"
+        );
         database::number_rows(&self.database)?;
         let (mut pieces, number) = (self.rewrite(statement, 0)?, quote(ROW_NUMBER));
         let mut order = format!(" ORDER BY CAST({number} AS INTEGER)");
@@ -172,13 +191,17 @@ impl Changed {
         } else {
             bail!(ALTERATIONS)
         };
-        self.database.execute_batch(&format!("ALTER TABLE t {sql}")).map_err(|error| self.schema.explain(error))
+        self.database
+            .execute_batch(&format!("ALTER TABLE t {sql}"))
+            .map_err(|error| self.schema.explain(error))
     }
 
     /// The identifier for `label`, unless a column other than the one at `renamed` has or had it.
     fn free_name(&self, label: &str, renamed: Option<usize>) -> Result<String> {
-        let others = Vec::from_iter(self.after.iter().enumerate().filter(|(index, _)| Some(*index) != renamed));
-        let was_theirs = |old: &Column| old.label == label && others.iter().any(|(_, it)| it.position == old.position);
+        let others =
+            Vec::from_iter(self.after.iter().enumerate().filter(|(index, _)| Some(*index) != renamed));
+        let was_theirs =
+            |old: &Column| old.label == label && others.iter().any(|(_, it)| it.position == old.position);
         let is_taken = others.iter().any(|(_, other)| letters(&other.label) == letters(label));
         ensure!(!is_taken && !self.before.iter().any(was_theirs), "the file already has a column {label}");
         Ok(next_name(label, &Vec::from_iter(others.iter().map(|(_, other)| other.name.clone()))))
@@ -189,7 +212,9 @@ impl Changed {
     }
 
     fn ids(&self, sql: &str) -> Result<Vec<usize>> {
-        let ids = || -> rusqlite::Result<_> { self.database.prepare(sql)?.query_map([], |row| Ok(row.get::<_, u32>(0)? as usize))?.collect() };
+        let ids = || -> rusqlite::Result<_> {
+            self.database.prepare(sql)?.query_map([], |row| Ok(row.get::<_, u32>(0)? as usize))?.collect()
+        };
         ids().map_err(|error| self.schema.explain(error))
     }
 }

@@ -46,7 +46,9 @@ pub fn open() -> Result<Connection> {
     let database = Connection::open("")?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     database.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    database.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF; PRAGMA threads = 2"))?;
+    database.execute_batch(&format!(
+        "PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF; PRAGMA threads = 2"
+    ))?;
     // SQLite would prefer /var/tmp, which a copy view cannot write. If it refuses this one, it keeps its own list.
     let _ = database.pragma_update(None, "temp_store_directory", env::temp_dir().to_string_lossy());
     functions::add(&database)?;
@@ -60,18 +62,28 @@ pub fn create(database: &Connection, index: usize, columns: &[Column], aliases: 
     let twins = columns.iter().filter(|it| it.has_twin).map(|it| format!("{} COLLATE same", twin_name(it)));
     let (name, declared) = (table_name(index), Vec::from_iter(own.chain(twins)).join(", "));
     // A table needs a column, even for COUNT(*).
-    database.execute_batch(&format!("CREATE TABLE {name}({})", if declared.is_empty() { "_" } else { &declared }))?;
-    let view = |alias: &String| format!("CREATE VIEW IF NOT EXISTS {} AS SELECT * FROM {name};", quote(alias));
+    database.execute_batch(&format!(
+        "CREATE TABLE {name}({})",
+        if declared.is_empty() { "_" } else { &declared }
+    ))?;
+    let view =
+        |alias: &String| format!("CREATE VIEW IF NOT EXISTS {} AS SELECT * FROM {name};", quote(alias));
     database.execute_batch(&String::from_iter(aliases.iter().map(view)))
 }
 
 pub fn number_rows(database: &Connection) -> Result<()> {
     let name = quote(ROW_NUMBER);
-    database.execute_batch(&format!("ALTER TABLE t ADD {name} TEXT COLLATE same; UPDATE t SET {name} = rowid"))
+    database
+        .execute_batch(&format!("ALTER TABLE t ADD {name} TEXT COLLATE same; UPDATE t SET {name} = rowid"))
 }
 
 /// The outer error is the file's, and the inner one the database's.
-pub fn load(database: &Connection, index: usize, table: &mut Table, columns: &[Column]) -> anyhow::Result<Result<()>> {
+pub fn load(
+    database: &Connection,
+    index: usize,
+    table: &mut Table,
+    columns: &[Column],
+) -> anyhow::Result<Result<()>> {
     let width = columns.len() + columns.iter().filter(|it| it.has_twin).count();
     let values = if width == 0 { "NULL".to_owned() } else { vec!["?"; width].join(", ") };
     database.execute_batch("BEGIN")?;

@@ -23,7 +23,8 @@ const DATE_PARTS: &str = "year quarter month week day hour minute second";
 /// What each token becomes, with the space before it. Those before `start` stay as they are.
 pub fn rewrite(query: &Query, start: usize, columns: &[Column]) -> Result<Vec<String>> {
     let (tokens, assigned) = (&query.tokens, assigned(query));
-    let mut sql = Sql { output: tokens.iter().map(|it| it.text.clone()).collect(), tokens, columns, assigned };
+    let mut sql =
+        Sql { output: tokens.iter().map(|it| it.text.clone()).collect(), tokens, columns, assigned };
     for at in start..tokens.len() {
         sql.name_column(at)?;
         sql.translate(at);
@@ -126,7 +127,10 @@ impl<'a> Sql<'a> {
             );
         }
         if let Some(cell) = column.typed.no_order.as_ref().filter(|_| self.is_ordered(start, at)) {
-            bail!("{} cannot be put in order, as it is not all in one unit ({cell}); convert it with CASE, or CAST it AS TEXT", column.name);
+            bail!(
+                "{} cannot be put in order, as it is not all in one unit ({cell}); convert it with CASE, or CAST it AS TEXT",
+                column.name
+            );
         }
         let ends_condition =
             at + 1 == self.tokens.len() || self.is(at + 1, "and or then ) ; , where group order limit is");
@@ -142,7 +146,8 @@ impl<'a> Sql<'a> {
 
     fn is_ordered(&self, start: usize, end: usize) -> bool {
         let clause = (0..start).rev().find(|&at| self.is(at, "select by limit"));
-        let is_sort_key = self.follows(start, 1, "by ,") && clause.is_some_and(|by| self.follows(by, 1, "order"));
+        let is_sort_key =
+            self.follows(start, 1, "by ,") && clause.is_some_and(|by| self.follows(by, 1, "order"));
         is_sort_key
             || self.is(end + 1, "< <= > >= between")
             || self.follows(start, 1, "< <= > >=")
@@ -156,13 +161,15 @@ impl<'a> Sql<'a> {
             // Empty cells are NULL, and nothing equals NULL.
             (self.output[at + 1], self.output[at + 2]) = (operator.to_owned(), "NULL".to_owned());
         } else if column.has_twin && sought_null(self.tokens, at, column).is_some() {
-            (self.output[at], self.output[at + 1]) = (twin_name(column) + " COLLATE nocase", operator.to_owned());
+            (self.output[at], self.output[at + 1]) =
+                (twin_name(column) + " COLLATE nocase", operator.to_owned());
         } else if self.is(at + 1, COMPARISONS) || self.is(at + 1, "between") {
             let second = (self.is(at + 1, "between") && self.is(at + 3, "and")).then_some(at + 4);
             for at in [at + 2].into_iter().chain(second) {
                 let text = self.tokens.get(at).and_then(Token::literal);
                 let is_as_in_sql = |text: &String| regex!(r"^(\d{4}-|-?\d+(\.\d+)?$)").is_match(text);
-                let text = text.filter(|text| !matches!(column.typed.kind, Kind::Text(_)) && !is_as_in_sql(text));
+                let text =
+                    text.filter(|text| !matches!(column.typed.kind, Kind::Text(_)) && !is_as_in_sql(text));
                 if let Some(value) = text.and_then(|text| cell_text(&column.typed.kind.value(&text))) {
                     self.output[at] = format!("'{value}'");
                 }

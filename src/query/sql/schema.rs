@@ -23,14 +23,21 @@ impl Schema {
     }
 
     /// With `takes_all`, every column is loaded, and one that is ambiguous and unnamed stays text.
-    pub fn survey(tables: &mut [Table], query: &Query, takes_all: bool, note: &mut dyn FnMut(&str)) -> Result<Self> {
+    pub fn survey(
+        tables: &mut [Table],
+        query: &Query,
+        takes_all: bool,
+        note: &mut dyn FnMut(&str),
+    ) -> Result<Self> {
         let mut schema = Self { columns: Vec::new(), aliases: Vec::new(), names: Vec::new() };
         let is_one = tables.len() == 1;
         for table in tables {
             let mut survey = table.survey(&|name| takes_all || query.mentions(name), usize::MAX)?;
             let file = if is_one { String::new() } else { format!("{}: ", table.source.path) };
             let is_named = |column: &&Column| query.mentions(&column.name) || query.mentions(&column.label);
-            if let Some(ambiguity) = survey.columns.iter().filter(is_named).find_map(|it| it.typed.ambiguity.as_ref()) {
+            if let Some(ambiguity) =
+                survey.columns.iter().filter(is_named).find_map(|it| it.typed.ambiguity.as_ref())
+            {
                 bail!("{file}{ambiguity}");
             }
             let of_columns = survey.columns.iter().filter(is_named).flat_map(|column| &column.typed.notes);
@@ -39,8 +46,13 @@ impl Schema {
                 let assigned = assigned(&statement);
                 for at in (0..statement.tokens.len()).filter(|at| !assigned.contains(at)) {
                     let named = column_at(&statement.tokens, at, &survey.columns);
-                    let sought = named.filter(|it| sought_null(&statement.tokens, at, it).is_some()).map(|it| it.position);
-                    survey.columns.iter_mut().for_each(|column| column.has_twin |= sought == Some(column.position));
+                    let sought = named
+                        .filter(|it| sought_null(&statement.tokens, at, it).is_some())
+                        .map(|it| it.position);
+                    survey
+                        .columns
+                        .iter_mut()
+                        .for_each(|column| column.has_twin |= sought == Some(column.position));
                 }
             }
             if schema.columns.is_empty() {
@@ -65,7 +77,12 @@ impl Schema {
         let database = database::open()?;
         for (index, (columns, aliases)) in self.columns.iter().zip(&self.aliases).enumerate() {
             let is_free = |alias: &&String| !regex!(r"(?i)^t\d*$").is_match(alias);
-            database::create(&database, index, columns, &Vec::from_iter(aliases.iter().filter(is_free).cloned()))?;
+            database::create(
+                &database,
+                index,
+                columns,
+                &Vec::from_iter(aliases.iter().filter(is_free).cloned()),
+            )?;
         }
         Ok(database)
     }

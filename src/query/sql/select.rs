@@ -48,14 +48,23 @@ pub struct SelectedRow {
 }
 
 impl Selection {
-    pub fn new(tables: &mut [Table], sql: &str, spelling: Spelling, note: &mut dyn FnMut(&str)) -> Result<Self> {
+    pub fn new(
+        tables: &mut [Table],
+        sql: &str,
+        spelling: Spelling,
+        note: &mut dyn FnMut(&str),
+    ) -> Result<Self> {
         let query = Schema::parse(tables, sql);
         ensure!(!query.tokens.is_empty(), "the query is empty; try 'SELECT * FROM t LIMIT 5'");
         let verb = query.find("select update delete insert");
         ensure!(!query.is_other_statement() && verb.is_none_or(|at| query.is(at, "select")), READ_ONLY);
         let plain = Schema::survey(tables, &query, query.takes_all_columns(), note)?;
         let columns = plain.all_columns();
-        if let Some(ambiguity) = columns.iter().find_map(|it| it.typed.ambiguity.as_ref()).filter(|_| spelling == Spelling::Normalized) {
+        if let Some(ambiguity) = columns
+            .iter()
+            .find_map(|it| it.typed.ambiguity.as_ref())
+            .filter(|_| spelling == Spelling::Normalized)
+        {
             bail!("{ambiguity}");
         }
         let pieces = rewrite(&query, 0, &columns)?;
@@ -63,7 +72,8 @@ impl Selection {
         let selection = Self::prepare(plain.clone(), pieces.concat(), false)?;
         let is_numbered = spelling == Spelling::Everything && query.takes_all_columns();
         // Twins do not fit every query, such as a UNION.
-        let spelled = with_twins(plain, &query, pieces, spelling).and_then(|(schema, sql)| Self::prepare(schema, sql, is_numbered).ok());
+        let spelled = with_twins(plain, &query, pieces, spelling)
+            .and_then(|(schema, sql)| Self::prepare(schema, sql, is_numbered).ok());
         let mut selection = spelled.filter(|spelled| spelled.names == selection.names).unwrap_or(selection);
         selection.database = selection.schema.create()?;
         selection.schema.load(&selection.database, tables)?;
@@ -83,15 +93,26 @@ impl Selection {
         let twin_of = |place: usize| {
             // In a join, two columns may have one name.
             let namesakes = all[..place].iter().filter(|name| **name == all[place]).count();
-            let named = |name: String| all.iter().enumerate().filter(move |(_, it)| **it == name).map(|(at, _)| at);
+            let named =
+                |name: String| all.iter().enumerate().filter(move |(_, it)| **it == name).map(|(at, _)| at);
             named(format!("{place}{TWIN}")).next().or(named(format!("{}{TWIN}", all[place])).nth(namesakes))
         };
         let shown = (0..all.len()).filter(|&place| !all[place].ends_with(TWIN) && all[place] != ROW_NUMBER);
         let places = Vec::from_iter(shown.map(|place| (place, twin_of(place))));
         let names = Vec::from_iter(places.iter().map(|(place, _)| all[*place].clone()));
         let row_number = all.iter().position(|name| name == ROW_NUMBER);
-        let has_whole_rows = row_number.is_some() && names.iter().eq(schema.columns[0].iter().map(|it| &it.name));
-        Ok(Self { names, columns: schema.all_columns(), has_whole_rows, places, row_number, database, schema, sql })
+        let has_whole_rows =
+            row_number.is_some() && names.iter().eq(schema.columns[0].iter().map(|it| &it.name));
+        Ok(Self {
+            names,
+            columns: schema.all_columns(),
+            has_whole_rows,
+            places,
+            row_number,
+            database,
+            schema,
+            sql,
+        })
     }
 
     pub fn each_row(&self, mut visit: impl FnMut(SelectedRow) -> Result<()>) -> Result<()> {
@@ -99,7 +120,8 @@ impl Selection {
         let mut statement = self.database.prepare(&self.sql).map_err(explain)?;
         let mut rows = statement.query([]).map_err(explain)?;
         while let Some(row) = rows.next().map_err(explain)? {
-            let text = |place: Option<usize>| row.get::<_, String>(place?).ok().filter(|text| !text.is_empty());
+            let text =
+                |place: Option<usize>| row.get::<_, String>(place?).ok().filter(|text| !text.is_empty());
             let cells = self.places.iter().map(|&(place, twin)| Ok((row.get(place)?, text(twin))));
             let number = text(self.row_number).and_then(|number| number.parse().ok());
             visit(SelectedRow { cells: cells.collect::<Result<_, _>>().map_err(explain)?, number })?;
@@ -109,15 +131,23 @@ impl Selection {
 }
 
 /// None where the query needs none, or they would change its meaning.
-fn with_twins(mut schema: Schema, query: &Query, mut pieces: Vec<String>, spelling: Spelling) -> Option<(Schema, String)> {
+fn with_twins(
+    mut schema: Schema,
+    query: &Query,
+    mut pieces: Vec<String>,
+    spelling: Spelling,
+) -> Option<(Schema, String)> {
     let is_spelled = |column: &Column| match spelling {
         Spelling::Normalized => false,
         Spelling::Figures => !matches!(column.typed.kind, Kind::Text(_) | Kind::SerialDate),
         Spelling::Everything => true,
     };
     let everywhere = 0..query.tokens.len();
-    let is_position = |at: usize| query.is(at, "by ,") && query.tokens.get(at + 1).is_some_and(|it| it.text.parse::<u32>().is_ok());
-    let stars_shift = everywhere.clone().any(|at| query.is(at, "join") || (query.is_star(at) && query.is(at + 1, ",")));
+    let is_position = |at: usize| {
+        query.is(at, "by ,") && query.tokens.get(at + 1).is_some_and(|it| it.text.parse::<u32>().is_ok())
+    };
+    let stars_shift =
+        everywhere.clone().any(|at| query.is(at, "join") || (query.is_star(at) && query.is(at + 1, ",")));
     let first_by = everywhere.clone().find(|&at| query.is(at, "by")).unwrap_or(everywhere.end);
     if query.takes_all_columns() && stars_shift && (first_by..everywhere.end).any(is_position) {
         return None;
@@ -127,7 +157,8 @@ fn with_twins(mut schema: Schema, query: &Query, mut pieces: Vec<String>, spelli
     let commas = query.outermost().filter(|&at| (start..from).contains(&at) && query.is(at, ","));
     let bounds = Vec::from_iter([start].into_iter().chain(commas).chain([from]));
     // SQLite takes the other columns from the row of the least or greatest, if there is just one.
-    let has_one_extreme = everywhere.filter(|&at| query.is(at, "min max") && query.is(at + 1, "(")).count() == 1;
+    let has_one_extreme =
+        everywhere.filter(|&at| query.is(at, "min max") && query.is(at + 1, "(")).count() == 1;
     let (columns, mut twins, mut wanted) = (schema.all_columns(), String::new(), Vec::new());
     let has_star = (start..from).any(|at| query.is_star(at));
     for (place, item) in bounds.windows(2).enumerate().filter(|_| !has_star) {
@@ -137,7 +168,8 @@ fn with_twins(mut schema: Schema, query: &Query, mut pieces: Vec<String>, spelli
             (first, last) = (first + 2, last - 1);
         }
         let is_bare = first == last || (first + 2 == last && query.is(first + 1, "."));
-        if let Some(column) = column_at(&query.tokens, last, &columns).filter(|it| is_bare && is_spelled(it)) {
+        if let Some(column) = column_at(&query.tokens, last, &columns).filter(|it| is_bare && is_spelled(it))
+        {
             let alias = quote(&format!("{place}{TWIN}"));
             twins += &format!(", {}{} AS {alias}", pieces[first..last].concat(), twin_name(column));
             wanted.push(&column.name);

@@ -24,8 +24,14 @@ impl Token {
 
     /// A name without its quotes.
     pub fn bare(&self) -> String {
-        let inner = self.text.get(1..self.text.len().saturating_sub(1)).filter(|_| self.is_quoted_name() || self.text.starts_with('\''));
-        inner.map_or_else(|| self.text.clone(), |inner| inner.replace(&self.text[..1].repeat(2), &self.text[..1]))
+        let inner = self
+            .text
+            .get(1..self.text.len().saturating_sub(1))
+            .filter(|_| self.is_quoted_name() || self.text.starts_with('\''));
+        inner.map_or_else(
+            || self.text.clone(),
+            |inner| inner.replace(&self.text[..1].repeat(2), &self.text[..1]),
+        )
     }
 
     /// The text of a string.
@@ -58,7 +64,9 @@ impl Query {
             let follows_from = tokens.last().is_some_and(|last| last.is("from join update into table"));
             let is_here = |table: &&String| {
                 let after = start.strip_prefix(table.as_str()).filter(|_| follows_from);
-                after.is_some_and(|after| after.is_empty() || after.starts_with([' ', '\n', ';', '(', ')', ',']))
+                after.is_some_and(|after| {
+                    after.is_empty() || after.starts_with([' ', '\n', ';', '(', ')', ','])
+                })
             };
             let (text, length) = match tables.iter().find(is_here) {
                 Some(table) => (quote(table), table.len()),

@@ -13,8 +13,8 @@ fn json_is_flattened_however_it_is_wrapped() {
         format!("{a}\n{b}").replace(',', ",\n"),
     ] {
         let file = File::new("a.json", &content);
-        assert_eq!(file.answer("SELECT id, home_city, late_key FROM t"), "1\tRome\t\n2\t\t1.5", "{content}");
-        assert_eq!(file.answer("SELECT COUNT(*) FROM t, json_each(tags) WHERE value = 'b'"), "2");
+        assert_eq!(file.values("SELECT id, home_city, late_key FROM t"), "1\tRome\t\n2\t\t1.5", "{content}");
+        assert_eq!(file.values("SELECT COUNT(*) FROM t, json_each(tags) WHERE value = 'b'"), "2");
     }
 }
 
@@ -59,7 +59,7 @@ fn logs_and_account_files_have_named_columns() {
         ),
         ("sudo:x:27:ann,bob\n", "name, gid, members", "sudo\t27\tann,bob"),
     ] {
-        assert_eq!(File::new("data", content).answer(&format!("SELECT {columns} FROM t")), expected);
+        assert_eq!(File::new("data", content).values(&format!("SELECT {columns} FROM t")), expected);
     }
 }
 
@@ -68,7 +68,7 @@ fn syslog_takes_its_year_from_the_file() {
     let file = File::new("auth.log", "Dec 31 23:59:59 box cron: a\nJan  1 00:00:01 box cron: b\n");
     let january_2021 = UNIX_EPOCH + Duration::from_secs(1_610_000_000);
     std::fs::File::open(file.dir.path().join("auth.log")).unwrap().set_modified(january_2021).unwrap();
-    assert_eq!(file.answer("SELECT time FROM t"), "2020-12-31 23:59:59\n2021-01-01 00:00:01");
+    assert_eq!(file.values("SELECT time FROM t"), "2020-12-31 23:59:59\n2021-01-01 00:00:01");
 }
 
 #[test]

@@ -3,12 +3,16 @@
 mod describe;
 mod formats;
 mod limits;
+mod random_writes;
+mod source;
 mod spellings;
 mod sql;
+mod write;
 
 use std::fs;
 use std::process::Command;
 
+use serde_json::{Map, Value};
 use tempfile::TempDir;
 
 use crate::support::hh_tools;
@@ -48,6 +52,24 @@ impl File {
 
     fn run(&self, arguments: &[&str]) -> Ran {
         ran(self.command().arg(&self.name).args(arguments))
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        fs::read(self.dir.path().join(&self.name)).unwrap()
+    }
+
+    /// The values of a query that succeeds without a note, whatever their spelling in the file.
+    #[track_caller]
+    fn values(&self, sql: &str) -> String {
+        let ran = self.run(&[sql, "--json"]);
+        assert!(ran.code == Some(0) && ran.err.is_empty(), "{sql}: {ran:?}");
+        let cell = |value: &Value| match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            number => number.to_string(),
+        };
+        let rows: Vec<Map<String, Value>> = serde_json::from_str(&ran.out).unwrap();
+        Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.values().map(cell)).join("\t"))).join("\n")
     }
 
     /// Of a query that succeeds without a note.

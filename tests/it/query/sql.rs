@@ -112,8 +112,8 @@ fn lookalikes_give_the_right_result() {
         (paid, "SELECT COUNT(*) FROM t WHERE strftime('%m', d) NOT IN (1, 2) AND '2024' = YEAR(d)", "1"),
         (paid, "SELECT SUM(CASE strftime('%m', d) WHEN 1 THEN 1 END) FROM t", "1"),
         (paid, "SELECT julianday(MAX(d)) - julianday(MIN(d)) FROM t", "60"),
-        ("n,d\n1,01.02.2024\n2,03.25.2024\n", "SELECT MIN(d) FROM t", "2024-01-02"),
-        ("n,d\n1,01.02.2024\n2,03.04.2024\n", "SELECT MIN(d) FROM t", "2024-02-01"),
+        ("n,d\n1,01.02.2024\n2,03.25.2024\n", "SELECT DATE(MIN(d)) FROM t", "2024-01-02"),
+        ("n,d\n1,01.02.2024\n2,03.04.2024\n", "SELECT DATE(MIN(d)) FROM t", "2024-02-01"),
         (",status,note\nalpha,ok,new\nbeta,ok,12\ngamma,bad,13\n", "SELECT COUNT(status) FROM t", "3"),
         ("user\nann\nuser\nbob\n", "SELECT COUNT(*) FROM t", "3"),
     ] {

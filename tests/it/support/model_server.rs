@@ -305,7 +305,9 @@ impl Shared {
             _ if !tools && request.body["tools"].is_array() => {
                 Step::status(400, &format!("{model} does not support tools"))
             }
-            _ if request.is_question() => self.state().verdict.clone().unwrap_or(Step::text("yes")),
+            _ if request.is_question() => {
+                self.state().verdict.clone().unwrap_or(Step::text(request.assent().unwrap()))
+            }
             _ => match self.state().steps.pop_front() {
                 Some(Step::IfTold(text, steps)) => {
                     let last = request.body["messages"].as_array().unwrap().last().unwrap();

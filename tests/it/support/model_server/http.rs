@@ -27,10 +27,15 @@ impl Received {
             && (self.body["max_tokens"] == 1 || self.body["options"]["num_predict"] == 1)
     }
 
-    /// Its examples end in a yes or a no.
     pub fn is_question(&self) -> bool {
-        let system = self.body.get("system").unwrap_or(&self.body["messages"][0]["content"]);
-        system.to_string().contains("Say yes")
+        self.assent().is_some()
+    }
+
+    /// The word that says yes, if it asks for one word.
+    pub fn assent(&self) -> Option<&'static str> {
+        let system = self.body.get("system").unwrap_or(&self.body["messages"][0]["content"]).to_string();
+        let kinds = [("Say yes", "yes"), ("Say in one word", "delete")];
+        kinds.into_iter().find_map(|(order, assent)| system.contains(order).then_some(assent))
     }
 
     pub fn is_chat(&self) -> bool {
