@@ -31,6 +31,7 @@ impl Work<'_> {
     pub fn rehearse(&mut self, action: &Action, after: &[Rc<Step>]) -> Result<Rc<Step>, Halt> {
         let time = match self.settings.grant {
             // No real run follows.
+            _ if action.drives_a_job() => GLANCE_TIME,
             Grant::ReadOnly => self.settings.command_timeout,
             _ if self.runs_at_once() => GLANCE_TIME,
             _ => REHEARSAL_TIME,

@@ -1,95 +1,98 @@
 //! What the model asks for.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::model::ToolCall;
-use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
+use crate::protocol::limits::LONGEST_TIMEOUT_SECONDS;
+use crate::protocol::tools::{self, EDIT_FILE, JOB, READ_FILE, RUN_SHELL, START_JOB, WRITE_FILE};
 use crate::shell::{self, Invocation, Script};
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// A `block` stops at its first failing step; a function call's command runs as it is.
-    Shell {
-        command: String,
-        script: Rc<Script>,
-        block: bool,
-    },
-    Write {
-        path: String,
-        content: String,
-    },
-    Read {
-        path: String,
-        offset: u64,
-    },
+    Shell { command: String, script: Rc<Script>, manner: Manner },
+    Write { path: String, content: String, appends: bool },
+    Edit { path: String, old: String, new: String },
+    Read { path: String, offset: u64, line: Option<u64>, lines: Option<u64> },
+    /// Types into a job, stops it, or only waits for it.
+    Job { name: String, input: Option<String>, stops: bool },
     /// A call that cannot be run, and what to tell the model.
-    Invalid {
-        name: String,
-        arguments: Value,
-        problem: String,
-    },
+    Invalid { name: String, arguments: Value, problem: String },
+}
+
+/// How a command is run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Manner {
+    /// It stops at its first failing step.
+    Block,
+    /// As it is, and perhaps with a timeout of its own.
+    Call(Option<Duration>),
+    /// On a terminal, under this name.
+    Job(String),
 }
 
 impl Action {
     pub fn block(command: &str) -> Self {
-        Self::shell(command.to_owned(), true)
+        Self::shell(command.to_owned(), Manner::Block)
     }
 
-    fn shell(command: String, block: bool) -> Self {
-        Self::Shell { script: Rc::new(shell::parse(&command)), command, block }
+    pub fn shell(command: String, manner: Manner) -> Self {
+        Self::Shell { script: Rc::new(shell::parse(&command)), command, manner }
     }
 
     /// A call with an argument that the model was not offered is invalid: without it, it would do something else.
-    pub fn from_call(call: &ToolCall) -> Self {
-        let text = |key: &str| {
-            let value = call.arguments.get(key).and_then(Value::as_str).map(str::to_owned);
-            value.ok_or_else(|| format!("{} needs \"{key}\", a string", call.name))
-        };
-        let offset = call
-            .arguments
-            .get("offset")
-            .and_then(|value| value.as_u64().or_else(|| value.as_str()?.parse().ok()));
-        let action = match call.name.as_str() {
-            RUN_SHELL => text("command").map(|command| Self::shell(command, false)),
-            WRITE_FILE => text("path").and_then(|path| Ok(Self::Write { path, content: text("content")? })),
-            READ_FILE => text("path").map(|path| Self::Read { path, offset: offset.unwrap_or(0) }),
-            other => Err(format!(
-                "there is no tool {other}; the tools are {RUN_SHELL}, {WRITE_FILE} and {READ_FILE}"
-            )),
-        };
-        let action = action.and_then(|action| {
-            let (_, understood) = action.name_and_arguments();
-            let is_unknown = |(key, value): &(&String, &Value)| {
-                let is_offset = call.name == READ_FILE && *key == "offset" && offset.is_some();
-                !value.is_null() && !is_offset && understood.get(key) != Some(value)
-            };
-            match call.arguments.as_object().into_iter().flatten().find(is_unknown) {
-                Some((key, _)) => {
-                    Err(format!("{} does not understand \"{key}\"; call it without", call.name))
-                }
-                None => Ok(action),
+    pub fn from_call(ToolCall { name, arguments, .. }: &ToolCall) -> Self {
+        match tools::misfit(name, arguments) {
+            Some(problem) => Self::Invalid { name: name.clone(), arguments: arguments.clone(), problem },
+            None => Self::as_far_as_known(name, arguments),
+        }
+    }
+
+    /// Passes over the arguments that it does not know.
+    pub fn as_far_as_known(name: &str, arguments: &Value) -> Self {
+        let text = |key: &str| arguments[key].as_str().unwrap_or_default().to_owned();
+        let number = |key: &str| arguments[key].as_f64().or_else(|| text(key).parse().ok());
+        let (path, count) = (text("path"), |key: &str| number(key).map(|count| count as u64));
+        match name {
+            RUN_SHELL => {
+                // As part of the command, it is seen by the guard, the person and the record alike.
+                let entry = arguments["cwd"].as_str().map(|cwd| match cwd.strip_prefix("~/").or(cwd.strip_prefix('~').filter(|it| it.is_empty())) {
+                    Some(rest) => format!("cd ~/{} || exit\n", shell::quoted(rest)),
+                    None => format!("cd {} || exit\n", shell::quoted(cwd)),
+                });
+                let timeout = number("timeout").filter(|seconds| *seconds > 0.0).map(|it| Duration::from_secs_f64(it.min(LONGEST_TIMEOUT_SECONDS)));
+                Self::shell(entry.unwrap_or_default() + &text("command"), Manner::Call(timeout))
             }
-        });
-        action.unwrap_or_else(|problem| Self::Invalid {
-            name: call.name.clone(),
-            arguments: call.arguments.clone(),
-            problem,
-        })
+            START_JOB => Self::shell(text("command"), Manner::Job(text("name"))),
+            WRITE_FILE => Self::Write { path, content: text("content"), appends: tools::is_true(&arguments["append"]) },
+            EDIT_FILE => Self::Edit { path, old: text("old"), new: text("new") },
+            READ_FILE => Self::Read { path, offset: count("offset").unwrap_or(0), line: count("line"), lines: count("lines") },
+            JOB => {
+                let input = Some(text("input")).filter(|input| !input.is_empty());
+                Self::Job { name: text("name"), input, stops: tools::is_true(&arguments["stop"]) }
+            }
+            _ => Self::Invalid { name: name.to_owned(), arguments: arguments.clone(), problem: format!("{name} cannot be used here") },
+        }
     }
 
     pub fn name_and_arguments(&self) -> (&str, Value) {
-        match self {
-            Self::Shell { command, .. } => (RUN_SHELL, json!({"command": command})),
-            Self::Write { path, content } if content.starts_with("#!") => {
-                (WRITE_FILE, json!({"path": path, "content": content, "executable": true}))
+        let (name, mut arguments) = match self {
+            Self::Shell { command, manner: Manner::Job(name), .. } => (START_JOB, json!({"name": name, "command": command})),
+            Self::Shell { command, .. } => (RUN_SHELL, json!({"command": command, "timeout": self.timeout().map(|it| it.as_secs_f64())})),
+            Self::Write { path, content, appends } => {
+                let is_program = content.starts_with("#!") && !appends;
+                (WRITE_FILE, json!({"path": path, "content": content, "executable": is_program, "append": appends}))
             }
-            Self::Write { path, content } => (WRITE_FILE, json!({"path": path, "content": content})),
-            Self::Read { path, offset: 0 } => (READ_FILE, json!({"path": path})),
-            Self::Read { path, offset } => (READ_FILE, json!({"path": path, "offset": offset})),
-            Self::Invalid { name, arguments, .. } => (name, arguments.clone()),
-        }
+            Self::Edit { path, old, new } => (EDIT_FILE, json!({"path": path, "old": old, "new": new})),
+            Self::Read { path, offset, line, lines } => (READ_FILE, json!({"path": path, "offset": offset, "line": line, "lines": lines})),
+            Self::Job { name, input, stops } => (JOB, json!({"name": name, "input": input, "stop": stops})),
+            Self::Invalid { name, arguments, .. } => return (name, arguments.clone()),
+        };
+        let is_default = |value: &Value| value.is_null() || value == false || value == 0;
+        arguments.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !is_default(value)));
+        (name, arguments)
     }
 
     /// For a person, or a follow-up task.
@@ -97,9 +100,21 @@ impl Action {
         match self {
             Self::Shell { command, .. } => command.clone(),
             Self::Write { path, .. } => format!("{WRITE_FILE} {path}"),
+            Self::Edit { path, .. } => format!("{EDIT_FILE} {path}"),
             Self::Read { path, .. } => format!("{READ_FILE} {path}"),
+            Self::Job { name, input: Some(input), .. } => format!("{JOB} {name}: {input}"),
+            Self::Job { name, stops, .. } => format!("{JOB} {name}{}", if *stops { " (stop)" } else { "" }),
             Self::Invalid { name, .. } => name.clone(),
         }
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        if let Self::Shell { manner: Manner::Call(timeout), .. } = self { *timeout } else { None }
+    }
+
+    /// It starts a job, or does more to one than wait.
+    pub fn drives_a_job(&self) -> bool {
+        matches!(self, Self::Shell { manner: Manner::Job(_), .. } | Self::Job { input: Some(_), .. })
     }
 
     pub fn script(&self) -> Option<&Script> {
@@ -110,7 +125,7 @@ impl Action {
     }
 
     pub fn is_block(&self) -> bool {
-        matches!(self, Self::Shell { block: true, .. })
+        matches!(self, Self::Shell { manner: Manner::Block, .. })
     }
 
     pub fn invocations(&self) -> Vec<Invocation<'_>> {
@@ -146,7 +161,7 @@ impl Action {
     /// Equal but for spacing, comments and needless quotes.
     pub fn same_as(&self, other: &Self) -> bool {
         match self.script().zip(other.script()) {
-            Some((a, b)) => a.same_as(b),
+            Some((a, b)) => a.same_as(b) && (self.timeout(), self.drives_a_job()) == (other.timeout(), other.drives_a_job()),
             None => self.name_and_arguments() == other.name_and_arguments(),
         }
     }

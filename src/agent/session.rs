@@ -7,6 +7,7 @@ use super::event::{Event, Observer};
 use super::halt::Halt;
 use super::settings::{Dialect, Policy, Settings};
 use super::strategy::likely_prefix;
+use super::workbench::Jobs;
 use crate::interrupt::Interrupt;
 use crate::model::{self, Model};
 use crate::protocol::rehearsal::END_REHEARSAL;
@@ -21,7 +22,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(target: &Target, model: &model::Config) -> Self {
-        let sandbox = Connection { target: target.clone(), client: None, has_jobs: false };
+        let sandbox = Connection { target: target.clone(), jobs: Jobs::new(target), keeps_jobs: false, client: None, has_jobs: false };
         Self { sandbox, model: LazyModel::new(model), escalation: None }
     }
 
@@ -44,6 +45,7 @@ impl Session {
         let client = self.sandbox.take(interrupt, &mut |text| observer.event(&Event::Notice { text }))?;
         observer.attached(&client.hello().cwd);
         self.sandbox.give_back(client, false);
+        self.sandbox.keeps_jobs = true;
         Ok(())
     }
 }
@@ -91,6 +93,9 @@ impl LazyModel {
 /// So a caller reports the ending first.
 pub struct Connection {
     pub target: Target,
+    pub jobs: Jobs,
+    /// Another task may follow. Otherwise a task's jobs end with it.
+    pub keeps_jobs: bool,
     client: Option<Client>,
     has_jobs: bool,
 }

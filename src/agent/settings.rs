@@ -138,6 +138,7 @@ pub struct Policy {
     pub dialect: Dialect,
     /// At which the model's yes counts.
     pub least_odds: f64,
+    pub is_small: bool,
 }
 
 impl Policy {
@@ -155,6 +156,6 @@ impl Policy {
         // The smallest models are seldom surer than this of anything.
         let least_odds =
             if billions_of_parameters.is_some_and(|billions| billions < 2.0) { 0.65 } else { 0.75 };
-        Self { harness, dialect, least_odds }
+        Self { harness, dialect, least_odds, is_small }
     }
 }

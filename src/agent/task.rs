@@ -59,7 +59,7 @@ pub fn run_in(
         None => run.work(model, settings),
         Some((bigger, profile)) => run.work_or_escalate(model, settings, bigger, profile),
     });
-    let Run { mut watchers, mut ending, .. } = run;
+    let Run { mut watchers, mut ending, sandbox, .. } = run;
     let mut stopped = |stall: Stall, words: &str| {
         ending.next_step = Some(stall.next_step(settings.grant).to_owned());
         (Status::Incomplete, format!("{}\n{words}", stall.headline()).trim_end().to_owned())
@@ -80,6 +80,9 @@ pub fn run_in(
         }
         Err(halt) => (Status::Error, halt.to_string()),
     };
+    for name in if sandbox.keeps_jobs { Vec::new() } else { sandbox.jobs.stop_all() } {
+        ending.summary += &format!("\n[the job {name} was stopped, since the task is over]");
+    }
     ending.timing.total_ms = milliseconds(started.elapsed());
     watchers.emit(Event::Final(Box::new(ending.clone())));
     ending
@@ -151,7 +154,7 @@ impl Run<'_> {
             sandbox.take(&watchers.interrupt, &mut |text| watchers.observer.event(&Event::Notice { text }));
         ending.timing.attach_ms += milliseconds(started.elapsed());
         let (mut workbench, mut situation) =
-            Workbench::open(client?, Caller::new(model), task, settings, watchers)?;
+            Workbench::open(client?, &mut sandbox.jobs, Caller::new(model), task, settings, watchers)?;
 
         let surveyed = look_around(&mut workbench, task, &mut situation, settings, policy.dialect);
         let mut work = Work::new(&mut workbench, task, settings, &situation, policy);

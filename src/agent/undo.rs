@@ -1,5 +1,11 @@
 //! "Undo that", as a follow-up: our own undo does it, and no command of the model's.
 
+use std::rc::Rc;
+
+use serde_json::json;
+
+use super::act::commands;
+use super::action::Action;
 use super::conclude::Outcome;
 use super::event::Basis;
 use super::halt::Halt;
@@ -7,8 +13,10 @@ use super::prompt;
 use super::report::{for_people, some_of};
 use super::settings::Grant;
 use super::stall::Stall;
+use super::step::Step;
 use super::work::Work;
 use crate::protocol::text::cut_middle;
+use crate::protocol::tools::UNDO;
 use crate::protocol::workspace::Restored;
 
 pub const COMMAND: &str = "hh-tools undo";
@@ -36,13 +44,29 @@ pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
     Ok(Some(match work.world.undo(&ours)? {
         None => Outcome::stopped(Stall::Absent(NOT_OURS.into())),
         Some(undone) if undone.skipped.is_empty() => {
-            Outcome::Done { summary: in_words(&undone), basis: Basis::Unverified }
+            Outcome::Done { summary: undone_in_words(&undone), basis: Basis::Unverified }
         }
-        Some(undone) => Outcome::Stopped(Stall::PartlyUndone, in_words(&undone)),
+        Some(undone) => Outcome::Stopped(Stall::PartlyUndone, undone_in_words(&undone)),
     }))
 }
 
-fn in_words(undone: &Restored) -> String {
+/// The tool `undo`. What has run for real is one record, and so goes back together.
+pub fn as_a_tool(work: &mut Work) -> Result<String, Halt> {
+    if let Some(last) = work.pending.iter().rposition(|step| step.wrote) {
+        let dropped = commands(&work.pending.split_off(last));
+        return Ok(format!("[dropped before it had run for real: {dropped}]"));
+    } else if !work.runs_at_once() && (work.settings.grant != Grant::Review || work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err()) {
+        return Ok("[error: the person has not allowed that]".to_owned());
+    }
+    let ours = Vec::from_iter(work.task.earlier.iter().map(|recap| recap.task.as_str()));
+    let text = work.world.undo(&ours)?.map_or_else(|| format!("[error: {NOT_OURS}]"), |undone| undone_in_words(&undone));
+    let step = Step { answered: true, output: Some(text.clone()), ..Step::new(&Action::as_far_as_known(UNDO, &json!({})), text.clone()) };
+    work.world.accept(&step)?;
+    work.real.push(Rc::new(step));
+    Ok(text)
+}
+
+pub fn undone_in_words(undone: &Restored) -> String {
     let paths = Vec::from_iter(for_people(&undone.restored).into_iter().map(|file| file.path));
     let task = cut_middle(undone.task.as_deref().unwrap_or_default(), 200);
     let put_back = (!paths.is_empty()).then(|| format!("Undid \"{task}\": put back {}.", some_of(&paths)));

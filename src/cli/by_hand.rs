@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::outcome::{note, print};
-use crate::executor::{Executor, Sizes};
+use crate::executor::Executor;
 use crate::interrupt::Interrupt;
 use crate::protocol::request::Call;
 use crate::protocol::{Reply, limits};
@@ -50,7 +50,7 @@ impl CallArgs {
             )?))
         } else {
             note_ignored_variable();
-            Executing::Here(Box::new(Executor::start(Sizes::PROTOCOL)?))
+            Executing::Here(Box::new(Executor::start()?))
         };
         Ok(Endpoint { executing, json: self.json })
     }

@@ -1,10 +1,9 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use super::outcome::Outcome;
-use crate::executor::server::{self, AtEof, JsonLines};
-use crate::executor::{self, Executor, Sizes};
+use crate::executor::server::{self, AtEof};
+use crate::executor::{self, Executor};
 use crate::protocol::request::EXAMPLE;
 
 /// Run commands and file calls that arrive as JSON lines on stdin
@@ -18,7 +17,7 @@ pub struct Args {
 
 /// Every rehearsal starts this program twice, so helpers are not kept waiting for the parser.
 pub(super) fn run_if_helper() -> Option<ExitCode> {
-    executor::run_if_helper(|call| Ok(Executor::start(Sizes::PROTOCOL)?.call(call)))
+    executor::run_if_helper(|call| Ok(Executor::start()?.call(call)))
 }
 
 pub(super) fn run(args: Args) -> Outcome {
@@ -30,6 +29,6 @@ pub(super) fn run(args: Args) -> Outcome {
              Or type one request a line (--help lists the commands):\n{EXAMPLE}"
         );
     }
-    let at_eof = if args.abort_on_eof { AtEof::AbortAfter(Duration::ZERO) } else { AtEof::Finish };
-    Ok(server::serve(Executor::start(Sizes::PROTOCOL)?, JsonLines, at_eof)?)
+    let at_eof = if args.abort_on_eof { AtEof::Abort } else { AtEof::Finish };
+    Ok(server::serve(Executor::start()?, at_eof)?)
 }

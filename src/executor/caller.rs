@@ -15,6 +15,11 @@ pub trait Caller {
     /// Passes on live output. Never blocks.
     fn output(&mut self, text: &str);
 
+    /// What has been typed for the command's terminal since the last time.
+    fn take_input(&mut self) -> Vec<u8> {
+        Vec::new()
+    }
+
     /// Asks whether the command may destroy this, and waits for the answer.
     fn releases(&mut self, _what: &str) -> bool {
         false

@@ -14,13 +14,13 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub const PROTOCOL: Self = Self { payload: limits::DEFAULT_PAYLOAD_BYTES, text: limits::TEXT_BYTES };
+    const USUAL: Self = Self { payload: limits::DEFAULT_PAYLOAD_BYTES, text: limits::TEXT_BYTES };
 
-    /// These, unless the request has `max_text`.
-    pub(super) fn or_as_asked(self, arguments: &mut Arguments) -> Result<Self, ToolError> {
+    /// The usual ones, unless the request has `max_text`.
+    pub(super) fn as_asked(arguments: &mut Arguments) -> Result<Self, ToolError> {
         let range = limits::TEXT_BYTES as u64..=limits::LONGEST_TEXT_BYTES as u64;
         let asked = arguments.count(limits::MAX_TEXT, range)?;
-        Ok(asked.map_or(self, |bytes| Self { payload: bytes as usize, text: bytes as usize }))
+        Ok(asked.map_or(Self::USUAL, |bytes| Self { payload: bytes as usize, text: bytes as usize }))
     }
 }
 

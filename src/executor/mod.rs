@@ -40,8 +40,7 @@ use serde_json::{Value, json};
 use self::arguments::Arguments;
 use self::caller::{Caller, Unattended};
 use self::directory::Directory;
-use self::done::Done;
-pub use self::done::Sizes;
+use self::done::{Done, Sizes};
 pub use self::files::FileContent;
 pub use self::helpers::run_if_helper;
 use self::record::Recorder;
@@ -51,7 +50,7 @@ use self::shell::Shell;
 use self::user::User;
 use crate::protocol::rehearsal::{END_REHEARSAL, EndRehearsal, REHEARSAL_SUPPORT, REHEARSE, Rehearse};
 use crate::protocol::request::{Call, Request, excerpt};
-use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
+use crate::protocol::tools::{EDIT_FILE, OF_THE_EXECUTOR, READ_FILE, RUN_SHELL, WRITE_FILE};
 use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
 
 /// Owns the process's children and signal handling, so a process has only one.
@@ -63,11 +62,10 @@ pub struct Executor {
     rehearsals: Rehearsals,
     /// Dropped after the rehearsals, so that it can wait for their processes.
     shell: Shell,
-    sizes: Sizes,
 }
 
 impl Executor {
-    pub fn start(sizes: Sizes) -> io::Result<Self> {
+    pub fn start() -> io::Result<Self> {
         signals::install()?;
         sys::hide_inherited_descriptors();
         let user = User::current();
@@ -75,7 +73,7 @@ impl Executor {
         let recorder = Recorder::new(directory.default().to_owned());
         let rehearsals = Rehearsals::new(directory.default().to_owned());
         let (shell, screen) = (Shell::new(&user)?, Screen::default());
-        Ok(Self { user, directory, shell, screen, recorder, rehearsals, sizes })
+        Ok(Self { user, directory, shell, screen, recorder, rehearsals })
     }
 
     pub fn hello(&self) -> Hello {
@@ -119,7 +117,7 @@ impl Executor {
         let mut arguments = Arguments::new(&name, arguments);
         match name.as_str() {
             RUN_SHELL => {
-                let sizes = self.sizes.or_as_asked(&mut arguments)?;
+                let sizes = Sizes::as_asked(&mut arguments)?;
                 let command = shell::Command::parse(arguments, &mut self.directory, sizes)?;
                 let text_bytes = self.directory.bytes_beside_note(sizes.text);
                 self.recorder.command(&mut self.shell, caller, command.timeout, |shell, caller| {
@@ -129,8 +127,9 @@ impl Executor {
             WRITE_FILE => {
                 files::write(arguments, &mut self.directory, |path| self.recorder.before_write(path, caller))
             }
+            EDIT_FILE => files::edit(arguments, &mut self.directory, |path| self.recorder.before_write(path, caller)),
             READ_FILE => {
-                let sizes = self.sizes.or_as_asked(&mut arguments)?;
+                let sizes = Sizes::as_asked(&mut arguments)?;
                 files::read(arguments, &mut self.directory, sizes)
             }
             "kill_jobs" => {
@@ -145,7 +144,7 @@ impl Executor {
                 done(json!(self.rehearsals.support(&mut self.shell, caller)))
             }
             REHEARSE => match arguments.into_type::<Rehearse>()? {
-                request if [RUN_SHELL, WRITE_FILE, READ_FILE].contains(&request.name.as_str()) => {
+                request if OF_THE_EXECUTOR.contains(&request.name.as_str()) => {
                     done(json!(self.rehearsals.rehearse(request, &mut self.shell, caller)?))
                 }
                 request => Err(unknown_tool(&request.name)),
@@ -166,7 +165,7 @@ impl Executor {
     }
 }
 
-pub fn unknown_tool(name: &str) -> ToolError {
+fn unknown_tool(name: &str) -> ToolError {
     let message =
         format!("there is no tool {:?}; use {RUN_SHELL}, {WRITE_FILE} or {READ_FILE}", excerpt(name));
     ToolError::new(ErrorCode::UnknownTool, message)

@@ -11,11 +11,11 @@ use super::effects::path::label;
 use super::record::Recorder;
 use super::rehearsal::Rehearsals;
 use super::{survey, undo};
-use crate::protocol::workspace::{BeginAction, Begun, ChangesFrom, Checkpoint, DiffOf, Undo};
+use crate::protocol::workspace::{BeginAction, Begun, ChangesFrom, Checkpoint, DiffOf, RecordName, Undo};
 use crate::protocol::{ErrorCode, ToolError};
 
-pub const NAMES: [&str; 9] =
-    ["survey", "checkpoint", "begin_action", "end_action", "changes", "end_task", "undo", "history", "diff"];
+pub const NAMES: [&str; 10] =
+    ["survey", "checkpoint", "begin_action", "end_action", "changes", "end_task", "undo", "undo_record", "history", "diff"];
 const MAX_NAMES: usize = 1000;
 
 #[derive(Default, Deserialize)]
@@ -60,6 +60,7 @@ pub fn serve(
             let own = recorder.end_task();
             reply(undo::undo(&recorder.stores(), own, earlier, force))?
         }
+        "undo_record" => reply(undo::undo_record(&recorder.stores(), arguments.into_type()?))?,
         "history" => json!(undo::history(&recorder.stores())),
         "diff" => {
             let DiffOf { number } = arguments.into_type()?;
@@ -67,8 +68,8 @@ pub fn serve(
             reply(undo::diff(&recorder.stores(), number))?
         }
         _ => {
-            recorder.end_task();
-            json!({})
+            let record = recorder.end_task().and_then(|path| Some(path.file_name()?.to_str()?.to_owned()));
+            json!(RecordName { record })
         }
     })
 }

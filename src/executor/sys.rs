@@ -110,6 +110,8 @@ fn exec(launch: &Launch) -> Result<Infallible, Errno> {
         }
         // Refusals are ignored from here on: the command is still better run than not.
         if spawn.is_command {
+            // If its input is a terminal, Ctrl-C then reaches it.
+            libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY, 0);
             libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
             let score = libc::open(c"/proc/self/oom_score_adj".as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC);

@@ -1,158 +1,92 @@
-//! The three tools as an MCP server: another codec for the executor's own serve loop.
+//! The tools as an MCP server on stdio.
+//!
+//! It is a host like the loop: calls go to an executor, here or in a sandbox. One thread reads the client, one
+//! makes the calls in their order, and the main one keeps to the protocol.
 
 mod batch;
+mod dialogue;
 mod revision;
 mod rpc;
+mod tools;
 
-use std::collections::HashMap;
-use std::io;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::io::{self, BufRead, Read, Write};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use crossbeam_channel::{Receiver, Sender, at, bounded, never, select, unbounded};
+use serde_json::{Value, json};
 
-use self::batch::{Batch, Batches};
-use self::revision::Era;
-use self::rpc::{Failure, Message};
-use crate::executor::server::{self, AtEof, Codec, Incoming};
-use crate::executor::{Executor, Sizes, unknown_tool};
-use crate::protocol::request::{Call, Request, excerpt};
-use crate::protocol::{Hello, Reply, ToolError, tools};
-
-/// The models behind MCP clients have far more room than a small local one. The text has some to
-/// spare, for its markers.
-const SIZES: Sizes = Sizes { payload: 32 * 1024, text: 34 * 1024 };
+use self::dialogue::{Dialogue, QueuedCall};
+pub use self::tools::Toolbox;
+use crate::protocol::request::parse_line;
+use crate::protocol::text::{clean, cut_middle};
+use crate::protocol::{ErrorCode, ToolError, limits};
 
 /// A client closes stdin to shut the server down. The moment's grace lets requests that were piped
 /// in by hand be answered.
-const AT_EOF: AtEof = AtEof::AbortAfter(Duration::from_millis(500));
+const GRACE: Duration = Duration::from_millis(500);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+const PROGRESS_BYTES: usize = 200;
 
-const INSTRUCTIONS: &str = "Each command runs in a fresh shell without a terminal, so cd and export do not \
-    carry over. A command is killed after 60 seconds: start longer work in the background with &.";
-
-pub fn serve() -> io::Result<ExitCode> {
-    server::serve(Executor::start(SIZES)?, Mcp::default(), AT_EOF)
+enum Report {
+    Progress(Value),
+    /// The id and the result.
+    Ended(Value, Value),
 }
 
-#[derive(Default)]
-struct Mcp {
-    /// The tool calls that are still owed a response. A cancelled one is not.
-    owed: HashMap<Value, Era>,
-    /// Whether the revision that `initialize` agreed on has them.
-    takes_batches: bool,
-    batches: Batches,
-}
-
-impl Codec for Mcp {
-    fn greeting(&self, _hello: Hello) -> Option<impl Serialize> {
-        None::<Value>
-    }
-
-    fn interpret(&mut self, message: Result<Value, ToolError>) -> Incoming {
-        match message {
-            Ok(Value::Array(messages)) if self.takes_batches => self.batch(messages),
-            message => self.single(message),
-        }
-    }
-
-    fn progress(&self, _id: &Value, _text: &str) -> Option<Value> {
-        None
-    }
-
-    fn word(&mut self, reply: Reply) -> Option<impl Serialize> {
-        let response = self.owed.remove(&reply.id).map(|era| {
-            let result = json!({"content": [{"type": "text", "text": reply.text}], "isError": !reply.ok});
-            rpc::response(reply.id.clone(), era.complete(result))
-        });
-        self.batches.settle(&reply.id, response)
-    }
-}
-
-impl Mcp {
-    fn single(&mut self, message: Result<Value, ToolError>) -> Incoming {
-        match Message::from_json(message) {
-            Message::Request { id, method, params } => self
-                .request(&id, &method, params)
-                .unwrap_or_else(|failure| Incoming::Answer(failure.into_response(id))),
-            Message::Notification { method, mut params } if method == "notifications/cancelled" => {
-                let target = params.remove("requestId").unwrap_or_default();
-                self.owed.remove(&target);
-                Incoming::Cancel { target, reply_to: None }
-            }
-            Message::Notification { .. } | Message::Response => Incoming::Nothing,
-            Message::Invalid { id, failure } => Incoming::Answer(failure.into_response(id)),
-        }
-    }
-
-    fn batch(&mut self, messages: Vec<Value>) -> Incoming {
-        if !(1..=batch::MAX_MESSAGES).contains(&messages.len()) {
-            let cause = format!("a batch holds 1 to {} messages", batch::MAX_MESSAGES);
-            return Incoming::Answer(Failure::new(rpc::INVALID_REQUEST, cause).into_response(Value::Null));
-        }
-        let (mut batch, mut work) = (Batch::default(), Vec::new());
-        for message in messages {
-            match self.single(Ok(message)) {
-                Incoming::Answer(response) => batch.responses.push(response),
-                Incoming::Request(request) => {
-                    batch.awaited.insert(request.id.clone());
-                    work.push(Incoming::Request(request));
-                }
-                other => work.push(other),
-            }
-        }
-        work.extend(self.batches.add(batch).map(Incoming::Answer));
-        Incoming::Several(work)
-    }
-
-    fn request(&mut self, id: &Value, method: &str, params: Map<String, Value>) -> Result<Incoming, Failure> {
-        let era = Era::of(&params)?;
-        let result = match (method, era) {
-            ("initialize", _) => {
-                let revision = revision::negotiate(&params);
-                self.takes_batches = revision::has_batches(revision);
-                json!({
-                    "protocolVersion": revision,
-                    "capabilities": {"tools": {}},
-                    "serverInfo": revision::server_info(),
-                    "instructions": INSTRUCTIONS,
-                })
-            }
-            ("server/discover", _) => Era::Stateless.cacheable(json!({
-                "supportedVersions": revision::SUPPORTED,
-                "capabilities": {"tools": {}},
-                "instructions": INSTRUCTIONS,
-            })),
-            ("ping", Era::Handshake) => json!({}),
-            ("tools/list", _) => era.cacheable(json!({"tools": tool_list()})),
-            ("tools/call", _) => return self.call_tool(id, era, params),
-            _ => return Err(Failure::new(rpc::METHOD_NOT_FOUND, format!("no method {:?}", excerpt(method)))),
+pub fn serve(toolbox: Toolbox) -> io::Result<()> {
+    let ((messages, mut received), (calls, to_make), (reports, reported)) = (bounded(1), unbounded(), unbounded());
+    thread::Builder::new().spawn(move || read_messages(&messages))?;
+    let worker = thread::Builder::new().spawn(move || make_calls(toolbox, &to_make, &reports))?;
+    let (mut dialogue, mut closing, mut written) = (Dialogue::new(calls), None, Ok(()));
+    while written.is_ok() && (closing.is_none() || dialogue.owes_a_response()) {
+        let lines = select! {
+            recv(received) -> message => message.map(|message| dialogue.receive(message)).unwrap_or_else(|_| {
+                (received, closing) = (never(), Some(Instant::now() + GRACE));
+                Vec::new()
+            }),
+            recv(reported) -> report => match report {
+                Ok(Report::Progress(line)) => vec![line],
+                Ok(Report::Ended(id, result)) => Vec::from_iter(dialogue.settle(&id, Some(result))),
+                Err(_) => break,
+            },
+            recv(closing.map_or_else(never, at)) -> _ => break,
         };
-        Ok(Incoming::Answer(rpc::response(id.clone(), result)))
+        written = lines.iter().try_for_each(|line| io::stdout().write_all(format!("{line}\n").as_bytes()));
     }
+    dialogue.cancel_all();
+    let _ = worker.join();
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
 
-    /// Wrong arguments are left to the tool, whose refusal the model gets to read and correct.
-    fn call_tool(&mut self, id: &Value, era: Era, params: Map<String, Value>) -> Result<Incoming, Failure> {
-        let name = params.get("name").and_then(Value::as_str).unwrap_or_default();
-        if !tools::definitions().iter().any(|tool| tool.name == name) {
-            return Err(Failure::new(rpc::INVALID_PARAMS, unknown_tool(name).message));
+fn read_messages(messages: &Sender<Result<Value, ToolError>>) {
+    let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+    while let Ok(1..) = input.by_ref().take(limits::REQUEST_BYTES as u64).read_until(b'\n', &mut line) {
+        let message = if line.len() == limits::REQUEST_BYTES && !line.ends_with(b"\n") {
+            let _ = input.skip_until(b'\n');
+            Some(Err(ToolError::new(ErrorCode::TooLarge, "the message is over 96 MiB; send the data in parts")))
+        } else {
+            parse_line(&line)
+        };
+        line = Vec::new();
+        if message.is_some_and(|message| messages.send(message).is_err()) {
+            return;
         }
-        if self.owed.contains_key(id) {
-            return Err(Failure::new(rpc::INVALID_REQUEST, "a call with this id is still running"));
-        }
-        self.owed.insert(id.clone(), era);
-        Ok(Incoming::Request(Request { id: id.clone(), call: Call::from_fields(params) }))
     }
 }
 
-fn tool_list() -> Vec<Value> {
-    let describe = |tool: tools::Definition| {
-        json!({
-            "name": tool.name,
-            "description": tool.description,
-            "inputSchema": tool.parameters,
-            "annotations": {"readOnlyHint": tool.name == tools::READ_FILE},
-        })
-    };
-    tools::definitions().into_iter().map(describe).collect()
+fn make_calls(mut toolbox: Toolbox, calls: &Receiver<QueuedCall>, reports: &Sender<Report>) {
+    for QueuedCall { id, call, progress_token, interrupt } in calls.iter().filter(|call| call.interrupt.check().is_ok()) {
+        let (started, mut sent) = (Instant::now(), 0);
+        let mut progress = |output: &str| {
+            if !progress_token.is_null() && started.elapsed() >= PROGRESS_INTERVAL * (sent + 1) {
+                sent += 1;
+                let last_line = cut_middle(&clean(output.trim_end().lines().last().unwrap_or("running")), PROGRESS_BYTES);
+                let params = json!({"progressToken": progress_token, "progress": sent, "message": last_line});
+                let _ = reports.send(Report::Progress(json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})));
+            }
+        };
+        let result = call.map_or_else(|error| tools::failure(&error.message), |call| toolbox.call(call, &interrupt, &mut progress));
+        let _ = reports.send(Report::Ended(id, result));
+    }
 }

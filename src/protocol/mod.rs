@@ -14,7 +14,7 @@ pub use shell::{Background, ShellResult};
 
 pub const VERSION: u32 = 1;
 /// What this release adds to the three tools. A host needs them all.
-pub const FEATURES: [&str; 10] = [
+pub const FEATURES: [&str; 13] = [
     "cancel",
     "stream",
     "kill_jobs",
@@ -25,4 +25,7 @@ pub const FEATURES: [&str; 10] = [
     "query",
     limits::MAX_TEXT,
     "record",
+    "query_write",
+    "edit_file",
+    "terminal",
 ];

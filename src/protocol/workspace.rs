@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 /// The event of a command that is about to destroy what cannot be saved, and the request that answers it.
 pub const HELD: &str = "held";
 pub const RELEASE: &str = "release";
+/// The request that types into the running command's terminal.
+pub const INPUT: &str = "input";
+/// Starts the text of a task that is a job. While it runs, the last task is one before it.
+pub const JOB_TASK: &str = "job ";
 
 /// `survey {names}`: what is there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -138,6 +142,14 @@ pub struct Undo {
     pub earlier: bool,
     /// Also reverse what may be someone else's.
     pub force: bool,
+}
+
+/// The arguments of `undo_record`, and the result of `end_task`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RecordName {
+    /// None for a task that left no record.
+    pub record: Option<String>,
 }
 
 /// The result of `undo`.

@@ -3,6 +3,7 @@
 //! Every wait has a limit and every read a bound. A connection that has failed stays failed, so no
 //! call can run twice.
 
+use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -19,7 +20,7 @@ use crate::protocol::limits::{DEFAULT_TIMEOUT_SECONDS, LONGEST_TIMEOUT_SECONDS, 
 use crate::protocol::rehearsal::REHEARSE;
 use crate::protocol::text::{clean, cut_middle};
 use crate::protocol::tools::RUN_SHELL;
-use crate::protocol::workspace::{HELD, RELEASE, Release};
+use crate::protocol::workspace::{HELD, INPUT, RELEASE, Release};
 use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
 
 const OTHER_CALL_TIME: Duration = Duration::from_secs(20);
@@ -40,6 +41,17 @@ pub struct Client {
     hello: Hello,
     label: String,
     last_id: u64,
+}
+
+/// Types into the terminal of the call that a client is waiting for.
+pub struct Keyboard(Weak<crossbeam_channel::Sender<Vec<u8>>>);
+
+impl Keyboard {
+    /// The reply is passed over, since no call has its id.
+    pub fn type_in(&self, text: &str) {
+        let line = format!("{}\n", json!({"id": 0, "name": INPUT, "arguments": {"text": text}}));
+        let _ = self.0.upgrade().map(|sender| sender.send(line.into_bytes()));
+    }
 }
 
 /// Whoever follows a call as it runs.
@@ -110,6 +122,14 @@ impl Client {
         &self.hello
     }
 
+    pub fn keyboard(&self) -> Keyboard {
+        Keyboard(self.pipe.as_ref().map(Pipe::sender).unwrap_or_default())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.pipe.is_err()
+    }
+
     /// Makes one call. An interruption cancels it, and leaves the client usable.
     pub fn call(
         &mut self,
@@ -120,8 +140,9 @@ impl Client {
     ) -> Result<Reply, Error> {
         interrupt.check()?;
         let (time, text_bytes) = (time_allowed(name, &arguments), text_bytes(&arguments));
+        let most_bytes = if arguments["terminal"] == true { usize::MAX } else { MAX_CALL_BYTES };
         let id = self.send(name, arguments)?;
-        match self.await_reply(id, time, interrupt, audience) {
+        match self.await_reply(id, (time, most_bytes), interrupt, audience) {
             Ok(reply) => Ok(sanitized(reply, text_bytes)),
             Err(Fault::Interrupted(why)) => {
                 self.cancel(id);
@@ -172,7 +193,7 @@ impl Client {
     fn await_reply(
         &mut self,
         id: u64,
-        time: Duration,
+        (time, most_bytes): (Duration, usize),
         interrupt: &Interrupt,
         audience: &mut dyn Audience,
     ) -> Result<Reply, Fault> {
@@ -180,7 +201,7 @@ impl Client {
         let mut limit = Instant::now() + time;
         let mut grace = Some(GRACE);
         let mut received = 0;
-        while received <= MAX_CALL_BYTES {
+        while received <= most_bytes {
             let pipe = self.pipe.as_ref().map_err(|_| Fault::Ended)?;
             let line = match pipe.receive(interrupt, limit).map_err(Fault::Interrupted)? {
                 Incoming::Line(line) => line,
@@ -218,7 +239,7 @@ impl Client {
         if self.send("cancel", json!({"id": id})).is_ok() {
             // A reply that comes later is passed over by the next call.
             let briefly = Interrupt::default().with_deadline(Some(CANCEL_WAIT));
-            if let Err(Fault::Ended | Fault::Misbehaved(_)) = self.await_reply(id, GRACE, &briefly, &mut ()) {
+            if let Err(Fault::Ended | Fault::Misbehaved(_)) = self.await_reply(id, (GRACE, MAX_CALL_BYTES), &briefly, &mut ()) {
                 self.fail("failed while a call was cancelled");
             }
         }
@@ -235,7 +256,7 @@ fn time_allowed(name: &str, arguments: &Value) -> Duration {
     if name == REHEARSE {
         let tool = arguments["name"].as_str().filter(|&tool| tool != REHEARSE).unwrap_or_default();
         return time_allowed(tool, &arguments["arguments"]) + VIEW_TIME;
-    } else if matches!(name, "undo" | "end_action" | "end_task") {
+    } else if matches!(name, "undo" | "undo_record" | "end_action" | "end_task") {
         return RECORD_TIME;
     } else if name != RUN_SHELL {
         return OTHER_CALL_TIME;

@@ -15,7 +15,7 @@ mod project;
 mod target;
 mod terminal;
 
-pub use client::{Audience, Client};
+pub use client::{Audience, Client, Keyboard};
 pub use copy::Copier;
 pub use engine::EngineCall;
 pub use error::Error;

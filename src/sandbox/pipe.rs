@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -36,7 +37,7 @@ pub struct Exit {
 
 pub struct Pipe {
     child: Option<Child>,
-    outgoing: Option<Sender<Vec<u8>>>,
+    outgoing: Option<Arc<Sender<Vec<u8>>>>,
     incoming: Receiver<Incoming>,
     stderr: Receiver<Vec<u8>>,
     /// Disconnects when the process has exited.
@@ -61,7 +62,7 @@ impl Pipe {
         let (tail, stderr_tail) = bounded(1);
         let (running, exited) = bounded(0);
         let pipe =
-            Self { child: Some(child), outgoing: Some(outgoing), incoming, stderr: stderr_tail, exited };
+            Self { child: Some(child), outgoing: Some(Arc::new(outgoing)), incoming, stderr: stderr_tail, exited };
         let end = lines.clone();
         spawn(move || write_all(stdin, &to_write))?;
         spawn(move || read_lines(stdout, &lines))?;
@@ -80,6 +81,11 @@ impl Pipe {
         if let Some(outgoing) = &self.outgoing {
             let _ = outgoing.send(bytes.into());
         }
+    }
+
+    /// For another thread. It does not keep the process's stdin open.
+    pub fn sender(&self) -> Weak<Sender<Vec<u8>>> {
+        self.outgoing.as_ref().map(Arc::downgrade).unwrap_or_default()
     }
 
     /// Closes the process's stdin, after all that was sent.

@@ -49,13 +49,15 @@ pub struct Target {
     pub user: Option<String>,
     /// Variables that hold keys, besides those whose names end in `_API_KEY`.
     pub secret_variables: Vec<String>,
+    /// No key here is a model server's, so commands inherit them all.
+    pub passes_keys: bool,
 }
 
 impl Target {
     /// A container, with its own directory and user.
     pub fn new(engine: Engine, container: &str) -> Self {
         let container = container.to_owned();
-        Self { engine, via: None, container, workdir: None, user: None, secret_variables: Vec::new() }
+        Self { engine, via: None, container, workdir: None, user: None, secret_variables: Vec::new(), passes_keys: false }
     }
 
     /// This machine, in the current directory.
@@ -146,7 +148,7 @@ impl Target {
     }
 
     fn remove_keys(&self, command: &mut Command) {
-        for (name, _) in std::env::vars_os() {
+        for (name, _) in std::env::vars_os().filter(|_| !self.passes_keys) {
             let is_key = name.as_encoded_bytes().to_ascii_uppercase().ends_with(b"_API_KEY");
             if is_key || self.secret_variables.iter().any(|secret| name == secret.as_str()) {
                 command.env_remove(name);

@@ -64,6 +64,7 @@ impl TargetArgs {
             workdir: layers.get("workdir", &self.workdir, parse::name)?,
             user: layers.get("user", &self.user, parse::name)?,
             secret_variables: secret_variables(layers)?,
+            passes_keys: false,
         })
     }
 }

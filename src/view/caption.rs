@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::safe::spelled_out;
-use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
+use crate::protocol::tools::{EDIT_FILE, READ_FILE, RUN_SHELL, WRITE_FILE};
 
 /// Holds no control character.
 #[derive(PartialEq)]
@@ -19,7 +19,12 @@ impl Caption {
         let (title, body) = match (name, text("command"), text("path"), text("content")) {
             (RUN_SHELL, Some(command), ..) => return Self::command(command),
             (WRITE_FILE, _, Some(path), Some(content)) => {
-                (format!("write {path} ({})", count(content.len(), "byte")), lines(content))
+                let verb = if arguments["append"] == true { "append to" } else { "write" };
+(format!("{verb} {path} ({})", count(content.len(), "byte")), lines(content))
+            }
+            (EDIT_FILE, _, Some(path), _) => {
+                let marked = |sign: char, key| lines(text(key).unwrap_or_default()).into_iter().map(move |line| format!("{sign}{line}"));
+                (format!("edit {path}"), marked('-', "old").chain(marked('+', "new")).collect())
             }
             (READ_FILE, _, Some(path), _) => match arguments["offset"].as_u64() {
                 Some(offset @ 1..) => (format!("read {path} from byte {offset}"), Vec::new()),

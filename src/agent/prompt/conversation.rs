@@ -22,8 +22,8 @@ pub struct Conversation {
 
 impl Conversation {
     /// With the tools on offer, after the exchanges of earlier tasks.
-    pub fn with_tools(earlier: Vec<Message>, opening: String) -> Self {
-        let offered = |tool: tools::Definition| Tool {
+    pub fn with_tools(earlier: Vec<Message>, opening: String, is_small: bool) -> Self {
+        let offered = |tool: tools::ToolDefinition| Tool {
             name: tool.name,
             description: tool.description,
             parameters: tool.parameters,
@@ -31,7 +31,7 @@ impl Conversation {
         let system = Message::System(wording::TOOLS_SYSTEM.to_owned());
         let messages = Vec::from_iter([system].into_iter().chain(earlier).chain([Message::User(opening)]));
         Self {
-            tools: tools::definitions().into_iter().map(offered).collect(),
+            tools: tools::definitions().into_iter().take(if is_small { tools::FOR_SMALL_MODELS } else { usize::MAX }).map(offered).collect(),
             earlier: 1,
             task: messages.len() - 1,
             messages,

@@ -2,7 +2,7 @@
 
 use super::link::{Link, Place};
 use super::requests::RunShell;
-use crate::agent::action::Action;
+use crate::agent::action::{Action, Manner};
 use crate::agent::event::Watchers;
 use crate::agent::halt::Halt;
 use crate::agent::settings::Destructive;
@@ -43,7 +43,7 @@ impl Admission {
         let mut in_files = Vec::new();
         match action {
             _ if self.policy == Destructive::Allow => {}
-            Action::Write { path, content } => {
+            Action::Write { path, content, .. } | Action::Edit { path, new: content, .. } => {
                 in_files.push((path.clone(), guard::in_file(path, content, false)))
             }
             Action::Shell { command, script, .. } => {
@@ -59,6 +59,8 @@ impl Admission {
                     }
                 }
             }
+            // The job may be a shell.
+            Action::Job { input, .. } => dangers.found = guard::in_shell(input.as_deref().unwrap_or_default()),
             Action::Read { .. } | Action::Invalid { .. } => {}
         }
         for (path, found) in in_files {
@@ -110,7 +112,7 @@ impl Admission {
             ));
         } else if self.policy == Destructive::Ask {
             if watchers.confirm(dangers.shown, reason, None)?.is_ok() {
-                if matches!(action, Action::Write { .. }) {
+                if matches!(action, Action::Write { .. } | Action::Edit { .. }) {
                     self.allowed_in_files.extend(dangers.found);
                 }
                 return Ok(None);
@@ -157,7 +159,7 @@ pub fn malformed(link: &mut Link, action: &Action) -> Result<Option<Step>, Halt>
             end.map(|end| format!("a here-document is never closed by a line that holds only {end}"))
         }
         Action::Shell { script, .. } if script.commands.is_empty() => Some("it holds no command".to_owned()),
-        Action::Shell { command, block: true, .. } => {
+        Action::Shell { command, manner: Manner::Block, .. } => {
             let reader =
                 if link.client.hello().shell.ends_with("bash") { "bash -O extglob -n" } else { "sh -n" };
             let checked =

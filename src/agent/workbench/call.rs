@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::link::{Link, Place};
-use super::requests::{Page, ReadFile, Request, RunShell, WriteFile};
+use super::requests::{EditFile, Page, ReadFile, Request, RunShell, WriteFile};
 use super::retype::{self, Original};
 use super::typed::{Typed, is_typed, typed_files};
 use crate::agent::action::Action;
@@ -57,18 +57,25 @@ impl Call<'_> {
             }
         }
         match action {
-            Action::Shell { command, script, block } => {
-                let mut made = self.shell(action, command, script, *block)?;
+            Action::Shell { command, script, .. } => {
+                let mut made = self.shell(action, command, script, action.is_block())?;
                 if let Some(refused) = self.refusal_of_observed(&made)? {
                     return Ok(refused);
                 }
                 originals.iter().try_for_each(|(typed, old)| self.restore(typed, old, &mut made))?;
                 Ok(made)
             }
-            Action::Write { path, content } => {
+            Action::Write { path, content, appends: true } => {
+                Ok(self.send(action, &WriteFile { path, content: Some(content), append: true, ..WriteFile::default() })?.0)
+            }
+            Action::Edit { path, old, new } => Ok(self.send(action, &EditFile { path, old, new })?.0),
+            Action::Job { .. } => Ok(Step::new(action, String::new())),
+            Action::Write { path, content, .. } => {
                 self.write(action, path, content, originals.pop().map(|(_, old)| old))
             }
-            Action::Read { path, offset } => self.read(action, path, *offset),
+            Action::Read { path, offset, line, lines } => {
+ self.read(action, ReadFile { path, offset: *offset, line: *line, lines: *lines, ..ReadFile::default() })
+}
             Action::Invalid { problem, .. } => Ok(Step::refused(action, problem)),
         }
     }
@@ -176,6 +183,7 @@ impl Call<'_> {
             content: restored.is_none().then_some(content),
             content_base64: restored.as_ref().map(|bytes| STANDARD.encode(bytes)),
             executable: content.starts_with("#!"),
+            append: false,
         };
         let (mut step, _) = self.send(action, &request)?;
         step.text
@@ -239,11 +247,11 @@ impl Call<'_> {
     }
 
     /// A page is never cut again, or the model could not reach what was cut.
-    fn read(&mut self, action: &Action, path: &str, offset: u64) -> Result<Step, Halt> {
+    fn read(&mut self, action: &Action, part: ReadFile) -> Result<Step, Halt> {
         let cap = self.max_output.filter(|cap| *cap < limits::TEXT_BYTES);
         let max_bytes = cap.map(|cap| cap.saturating_sub(PAGE_MARKER_BYTES).max(cap / 2).max(1));
         let (mut step, result) =
-            self.send(action, &ReadFile { path, offset, max_bytes, max_text: self.max_text() })?;
+            self.send(action, &ReadFile { max_bytes, max_text: self.max_text(), ..part })?;
         step.output = serde_json::from_value::<Page>(result).ok().and_then(|page| page.content);
         Ok(step)
     }

@@ -25,7 +25,7 @@ pub fn made_by(link: &mut Link, changes: &[Change]) -> Result<Vec<Commit>, Halt>
             path,
             offset,
             max_bytes: Some(added.clamp(1, REFLOG_BYTES)),
-            max_text: None,
+            ..ReadFile::default()
         })?;
         let text = page.and_then(|page| page.content).unwrap_or_default();
         commits.extend(text.split_inclusive('\n').filter_map(|line| commit(repository, line)));

@@ -70,7 +70,7 @@ impl Link {
 
     pub fn read(&mut self, place: Place, path: &str, max_bytes: usize) -> Result<Option<FileStart>, Halt> {
         let page =
-            self.query_in(place, &ReadFile { path, offset: 0, max_bytes: Some(max_bytes), max_text: None })?;
+            self.query_in(place, &ReadFile { path, max_bytes: Some(max_bytes), ..ReadFile::default() })?;
         Ok(page.and_then(|page| {
             let decoded = || STANDARD.decode(page.content_base64?).ok();
             let mut bytes = page.content.map(String::into_bytes).or_else(decoded)?;

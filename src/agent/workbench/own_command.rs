@@ -35,6 +35,8 @@ pub struct OwnCommand<'a> {
 
 pub struct Preview {
     pub result: ShellResult,
+    /// The same, as a model reads it.
+    pub text: String,
     pub changes: Vec<FileChange>,
     pub diff: String,
     /// Why it stops short, as in "needs the outside (the network)".
@@ -71,7 +73,8 @@ impl<'a> OwnCommand<'a> {
         };
         self.link.query(&EndRehearsal { foresee: true })?;
         Ok(Ok(Preview {
-            result: serde_json::from_value(reply.result).map_err(|_| Halt::Failed(reply.text))?,
+            result: serde_json::from_value(reply.result).map_err(|_| Halt::Failed(reply.text.clone()))?,
+            text: reply.text,
             changes: report::for_people(&changes),
             diff: diff.unwrap_or_default(),
             need: outside.map(|outside| Reach::Outside(outside).in_words()),
@@ -85,7 +88,7 @@ impl<'a> OwnCommand<'a> {
     fn rehearse(&mut self, diff: bool) -> Result<Rehearsed, sandbox::Error> {
         let timeout = Some(self.timeout.min(PREVIEW_TIME).as_secs_f64());
         let call =
-            RunShell { command: self.text, timeout, max_output: Some(PREVIEW_BYTES), ..RunShell::default() };
+            RunShell { command: self.text, timeout, max_output: Some(PREVIEW_BYTES), max_text: Some(PREVIEW_BYTES), ..RunShell::default() };
         let request =
             Rehearse { name: RUN_SHELL.to_owned(), arguments: serde_json::json!(call), fresh: true, diff };
         self.link.ask(&request)

@@ -84,9 +84,10 @@ impl Recording {
     /// Reverses this task or, if it has changed nothing, the newest one whose text is among `earlier`.
     /// The record of `task` then starts anew.
     pub fn undo(&mut self, link: &mut Link, task: &str, earlier: &[&str]) -> Result<Option<Restored>, Halt> {
-        if self.record.changes.is_empty() {
+        let is_earlier = self.record.changes.is_empty();
+        if is_earlier {
             let newest =
-                link.query(&History {})?.unwrap_or_default().tasks.into_iter().find(|it| it.changed > 0);
+                link.query(&History {})?.unwrap_or_default().tasks.into_iter().find(|it| it.changed > 0 && it.standing == Standing::Stands);
             let is_ours = |text: &str| earlier.iter().any(|ours| is_start_of(text, ours));
             if !newest
                 .is_some_and(|it| it.standing == Standing::Stands && it.text.as_deref().is_some_and(is_ours))
@@ -94,7 +95,7 @@ impl Recording {
                 return Ok(None);
             }
         }
-        let undone = link.query(&Undo::default())?;
+        let undone = link.query(&Undo { earlier: is_earlier, force: false })?;
         if undone.as_ref().is_some_and(|undone| undone.skipped.is_empty()) {
             *self = Self::start(link, task)?.0;
         }

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::ShellResult;
 use crate::protocol::rehearsal::{EndRehearsal, Rehearse, Rehearsed, Support};
-use crate::protocol::tools::{READ_FILE, RUN_SHELL, WRITE_FILE};
+use crate::protocol::tools::{EDIT_FILE, READ_FILE, RUN_SHELL, WRITE_FILE};
 use crate::protocol::workspace::{
-    self, BeginAction, Begun, ChangePage, Changes, ChangesFrom, DiffOf, Restored, TaskDiff, Undo,
+    self, BeginAction, Begun, ChangePage, Changes, ChangesFrom, DiffOf, RecordName, Restored, TaskDiff, Undo,
 };
 
 pub trait Request: Serialize {
@@ -28,12 +28,15 @@ requests! {
     RunShell<'_> => RUN_SHELL, ShellResult;
     ReadFile<'_> => READ_FILE, Page;
     WriteFile<'_> => WRITE_FILE, IgnoredAny;
+    EditFile<'_> => EDIT_FILE, IgnoredAny;
     Survey<'_> => "survey", workspace::Survey;
     Checkpoint<'_> => "checkpoint", workspace::Checkpoint;
     BeginAction => "begin_action", Begun;
     EndAction => "end_action", Changes;
     ChangesFrom => "changes", ChangePage;
     Undo => "undo", Restored;
+    RecordName => "undo_record", Restored;
+    EndTask => "end_task", RecordName;
     History => "history", workspace::History;
     DiffOf => "diff", TaskDiff;
     RehearsalSupport => "rehearsal_support", Support;
@@ -61,10 +64,14 @@ pub struct RunShell<'a> {
     pub split_streams: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ReadFile<'a> {
     pub path: &'a str,
     pub offset: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,6 +94,15 @@ pub struct WriteFile<'a> {
     pub content_base64: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub executable: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub append: bool,
+}
+
+#[derive(Serialize)]
+pub struct EditFile<'a> {
+    pub path: &'a str,
+    pub old: &'a str,
+    pub new: &'a str,
 }
 
 #[derive(Serialize)]
@@ -101,6 +117,9 @@ pub struct Checkpoint<'a> {
 
 #[derive(Serialize)]
 pub struct EndAction {}
+
+#[derive(Serialize)]
+pub struct EndTask {}
 
 #[derive(Serialize)]
 pub struct History {}

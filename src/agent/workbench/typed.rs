@@ -15,7 +15,7 @@ pub struct Typed {
 }
 
 pub fn typed_files(action: &Action) -> Vec<Typed> {
-    if let Action::Write { path, content } = action {
+    if let Action::Write { path, content, appends: false } = action {
         return vec![Typed {
             path: path.clone(),
             text: content.clone(),

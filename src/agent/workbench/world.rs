@@ -9,26 +9,28 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::admission::{Admission, malformed};
 use super::call::Call;
+use super::jobs::{Jobs, Patience};
 use super::link::{Link, Place};
 use super::private_view::{OpenView, changed_meanwhile, overwritten_meanwhile};
 use super::recording::{Recorded, Recording};
 use super::requests::{KillJobs, RehearsalSupport, Request, RunShell, Show, ShowOn, Survey};
 use super::retype::as_shown;
 use super::{inspect, read_only};
-use crate::agent::action::Action;
+use crate::agent::action::{Action, Manner};
 use crate::agent::caller::{Caller, Cost};
 use crate::agent::event::{Answer, Ending, Event, Watchers};
 use crate::agent::halt::Halt;
-use crate::agent::report::{self, Record};
+use crate::agent::report::{self, FileChange, Record};
 use crate::agent::request::{Goal, Situation};
-use crate::agent::settings::{Grant, Settings, Task};
+use crate::agent::settings::{Destructive, Grant, Settings, Task};
 use crate::agent::step::{Effects, Failure, FileStart, Reach, Step};
 use crate::agent::words;
 use crate::agent::world::{Prompt, World};
 use crate::interrupt::{Interrupt, Interrupted};
 use crate::model::{Message, Reply};
+use crate::protocol::limits;
 use crate::protocol::rehearsal::{EndRehearsal, Need, Outside};
-use crate::protocol::workspace::{Change, Entry, Restored};
+use crate::protocol::workspace::{Change, Entry, OnLoss, Restored};
 use crate::sandbox::{self, Audience, Client};
 use crate::shell::guard;
 
@@ -42,6 +44,7 @@ const RECHECK_TIME: Duration = Duration::from_secs(1);
 
 pub struct Workbench<'a, 'w> {
     link: Link,
+    jobs: &'a mut Jobs,
     caller: Caller<'a>,
     watchers: &'a mut Watchers<'w>,
     task: &'a Task,
@@ -56,6 +59,7 @@ pub struct Workbench<'a, 'w> {
     commands: Vec<String>,
     command_time: Duration,
     undone: Vec<String>,
+    changed_by_jobs: Vec<FileChange>,
     /// All the text that the model has been shown or has written, and the digests of its parts.
     shown: (String, HashSet<u64>),
     is_showing: bool,
@@ -64,6 +68,7 @@ pub struct Workbench<'a, 'w> {
 impl<'a, 'w> Workbench<'a, 'w> {
     pub fn open(
         client: Client,
+        jobs: &'a mut Jobs,
         caller: Caller<'a>,
         task: &'a Task,
         settings: &'a Settings,
@@ -93,6 +98,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let situation = Situation::new(goal.clone(), link.client.hello(), survey);
         let mut workbench = Self {
             link,
+            jobs,
             caller,
             watchers,
             task,
@@ -105,6 +111,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
             commands: Vec::new(),
             command_time: Duration::ZERO,
             undone: Vec::new(),
+            changed_by_jobs: Vec::new(),
             shown: Default::default(),
             is_showing,
         };
@@ -128,6 +135,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
             let _ = self.link.query(&KillJobs {});
         }
         self.recording.close(&mut self.link, ending);
+        ending.changes.extend(self.changed_by_jobs);
         ending.commands.extend(self.commands);
         ending.undone = self.undone;
         ending.timing.command_ms += u64::try_from(self.command_time.as_millis()).unwrap_or(u64::MAX);
@@ -146,7 +154,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let done = work(&mut Call {
             link: &mut self.link,
             place: if rehearsed.is_some() { Place::Real } else { Place::View },
-            timeout: time.min(self.settings.command_timeout),
+            timeout: rehearsed.and_then(|step| step.action.timeout()).unwrap_or(time.min(self.settings.command_timeout)),
             max_output: self.settings.max_output,
             wants_diff: self.settings.grant != Grant::ReadOnly,
             keeps_format: !self.goal.says(words::FORMATS),
@@ -227,6 +235,8 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let action = &rehearsed.action;
         if matches!(action, Action::Read { .. }) {
             return self.make(rehearsed);
+        } else if action.drives_a_job() || matches!(action, Action::Job { .. }) {
+            return self.attend_job(rehearsed);
         } else if let Some(refused) = self.conflict(action, expected, is_approved)? {
             return Ok(refused);
         }
@@ -276,6 +286,34 @@ impl<'a, 'w> Workbench<'a, 'w> {
             effects: Effects { changes, partial, rewrites, ..Effects::default() },
             ..step
         })
+    }
+
+    /// A job has a record of its own, since it may outlive the task.
+    fn attend_job(&mut self, Step { action, reach, .. }: &Step) -> Result<Step, Halt> {
+        let (started, output_bytes) = (Instant::now(), self.settings.max_output.unwrap_or(limits::TEXT_BYTES));
+        let until = started + self.settings.command_timeout;
+        let patience = Patience { until, interrupt: &self.link.interrupt, output_bytes, progress: &mut |_| {} };
+        let news = match action {
+            Action::Shell { command, manner: Manner::Job(name), .. } => {
+                let on_loss = if self.settings.destructive == Destructive::Allow { OnLoss::Allow } else { OnLoss::Refuse };
+                self.jobs.start(name, command, on_loss, patience)?
+            }
+            Action::Job { name, input, stops } => self.jobs.attend(name, input.as_deref(), *stops, patience)?,
+            _ => Err("that is no job".to_owned()),
+        };
+        self.command_time += started.elapsed();
+        let news = match news {
+            Ok(news) => news,
+            Err(why) => return Ok(Step::refused(action, &why)),
+        };
+        self.commands.push(action.describe());
+        let (exit_code, effects) = news.end.unwrap_or_default();
+        self.changed_by_jobs.extend(effects.changes);
+        let exit_code = exit_code.and_then(|code| i32::try_from(code).ok());
+        // 130 follows the Ctrl-C that was asked for.
+        let failure = exit_code.filter(|code| ![0, 130].contains(code)).map(Failure::Exited);
+        self.emit(Event::Output { text: format!("{}\n", news.text) });
+        Ok(Step { answered: true, failure, exit_code, output: Some(news.text.clone()), reach: reach.clone(), ..Step::new(action, news.text) })
     }
 
     fn make(&mut self, rehearsed: &Step) -> Result<Step, Halt> {
@@ -342,6 +380,9 @@ impl World for Workbench<'_, '_> {
             return Ok(Step { reach: Reach::Unknown, danger, ..Step::new(action, String::new()) });
         }
         let mut step = self.add_to_view(action, time)?;
+        if action.drives_a_job() {
+            step.reach = Reach::Outside(Outside { need: Need::Job, path: None });
+        }
         if self.settings.grant == Grant::ReadOnly {
             step = read_only::as_look(step, self.goal.wants_change());
             self.view.take_if(|_| !step.ran());

@@ -7,6 +7,8 @@ TASK               have the model do it, as a follow-up to the last one
 /diff [NUMBER]     what the last task changed, or the one with that number
 /undo [--earlier]  put back what the last task changed, or go one task further back
 /history           the recent tasks that changed something
+/jobs              the programs that the model has started on terminals
+/stop NAME         stop one of them
 /new               forget the last task
 /exit, Ctrl-D      leave
 Ctrl-C ends a task. Up and Ctrl-R bring back earlier lines.
@@ -20,6 +22,8 @@ pub enum Line<'a> {
     Diff(Option<usize>),
     Undo { earlier: bool, force: bool },
     History,
+    Jobs,
+    Stop(&'a str),
     New,
     Help,
     Leave,
@@ -42,6 +46,8 @@ impl<'a> Line<'a> {
             ("/help" | "/?" | "help" | "?", "") => Self::Help,
             ("/new", "") => Self::New,
             ("/history", "") => Self::History,
+            ("/jobs", "") => Self::Jobs,
+            ("/stop", name) if !name.is_empty() => Self::Stop(name),
             ("/diff", "") => Self::Diff(None),
             ("/diff", number) => Self::Diff(Some(
                 number.parse().map_err(|_| format!("/diff takes a number from /history, not {number:?}"))?,

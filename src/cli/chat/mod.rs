@@ -102,6 +102,12 @@ fn obey(line: Line, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<
             assistant.earlier.clear();
             with_records(assistant, interrupt, |records| records.undo(Undo { earlier, force }))?;
         }
+        Line::Jobs => match &assistant.session.sandbox.jobs.list()[..] {
+            [] => print("There are no jobs.\n")?,
+            jobs => print(view::printable(&jobs.join("\n")) + "\n")?,
+        },
+        Line::Stop(name) if assistant.session.sandbox.jobs.stop(name) => print("It is stopped.\n")?,
+        Line::Stop(name) => note(format!("there is no job {name}; /jobs lists them")),
         Line::New => {
             assistant.earlier.clear();
             print("The next task starts afresh.\n")?;

@@ -26,6 +26,14 @@ impl FileContent<'_> {
         Ok(())
     }
 
+    /// In place, so that others' appends are not lost. What does not fit is taken off again.
+    pub fn append(self, path: &Path) -> io::Result<()> {
+        let mut file = File::options().append(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        let old = file.metadata()?;
+        file.write_all(self.bytes).inspect_err(|_| drop(file.set_len(old.len())))?;
+        if self.executable { file.set_permissions(self.permissions(&old)) } else { Ok(()) }
+    }
+
     pub fn overwrite(self, path: &Path, old: &Metadata) -> io::Result<()> {
         // A rename needs no permission on the file itself, so this also is the check for that.
         let file = match File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path) {

@@ -22,7 +22,8 @@ pub(in crate::executor) fn write(
     directory: &mut Directory,
     may_write: impl FnOnce(&Path) -> bool,
 ) -> Result<Done, ToolError> {
-    arguments.only(&["path", "content", "content_base64", "executable"])?;
+    arguments.only(&["path", "content", "content_base64", "executable", "append"])?;
+    let appends = arguments.flag("append")?;
     let given = arguments.path("path")?;
     let given = arguments.required("path", given)?;
     let bytes = arguments.bytes("content")?;
@@ -34,14 +35,13 @@ pub(in crate::executor) fn write(
 
     let path = directory.resolve(&given)?;
     if !may_write(&path) {
-        let message = format!("{given}: not written, since undo could keep no copy of what it holds");
-        return Err(ToolError::new(ErrorCode::PermissionDenied, message));
+        return Err(unrecorded(&given));
     }
     let failed = |error| describe(&given, &path, &error);
     let created = match fs::metadata(&path) {
         Ok(old) => {
             require_regular(&given, &old)?;
-            content.overwrite(&link_target(&path), &old).map_err(failed)?;
+            if appends { content.append(&path) } else { content.overwrite(&link_target(&path), &old) }.map_err(failed)?;
             false
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -50,11 +50,16 @@ pub(in crate::executor) fn write(
         }
         Err(error) => return Err(failed(error)),
     };
-    let verb = if created { "created" } else { "replaced" };
+    let verb = if created { "created" } else if appends { "appended to" } else { "replaced" };
     Ok(Done {
         result: json!({"path": path.to_string_lossy(), "bytes": bytes.len(), "created": created}),
         text: format!("{verb} {} ({} bytes)", shown(&path), bytes.len()),
     })
+}
+
+pub(super) fn unrecorded(given: &str) -> ToolError {
+    let message = format!("{given}: not written, since undo could keep no copy of what it holds");
+    ToolError::new(ErrorCode::PermissionDenied, message)
 }
 
 fn create(path: &Path, content: FileContent) -> io::Result<()> {
@@ -65,7 +70,7 @@ fn create(path: &Path, content: FileContent) -> io::Result<()> {
 }
 
 /// Where a write through `path` lands. Unlike `canonicalize`, this follows a dangling link too.
-fn link_target(path: &Path) -> PathBuf {
+pub(super) fn link_target(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };

@@ -182,6 +182,10 @@ impl Caller for Listener<'_> {
         self.hold.caller.output(text);
     }
 
+    fn take_input(&mut self) -> Vec<u8> {
+        self.hold.caller.take_input()
+    }
+
     fn time_spent_asking(&self) -> Duration {
         self.hold.time_spent_asking
     }

@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::io::Errno;
 use rustix::stdio::stdin;
@@ -14,8 +14,8 @@ use crate::protocol::{ErrorCode, ToolError, limits};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AtEof {
     Finish,
-    /// What has not finished after this long is killed or dropped.
-    AbortAfter(Duration),
+    /// What has not finished is killed or dropped.
+    Abort,
 }
 
 pub struct Inbox {

@@ -11,8 +11,8 @@ use crate::executor::done::Sizes;
 use crate::protocol::request::excerpt;
 use crate::protocol::{ToolError, limits};
 
-const ARGUMENTS: [&str; 9] =
-    ["command", "timeout", "max_output", "cwd", "env", "stdin", "stdin_base64", "split_streams", "stream"];
+const ARGUMENTS: [&str; 10] =
+    ["command", "timeout", "max_output", "cwd", "env", "stdin", "stdin_base64", "split_streams", "stream", "terminal"];
 
 /// None of its strings holds a NUL.
 pub struct Command {
@@ -25,6 +25,7 @@ pub struct Command {
     pub stdin: Vec<u8>,
     pub split_streams: bool,
     pub stream: bool,
+    pub has_terminal: bool,
 }
 
 impl Command {
@@ -37,7 +38,12 @@ impl Command {
         let text = arguments.string_without_nul("command")?;
         let timeout = arguments.seconds("timeout", limits::LONGEST_TIMEOUT_SECONDS)?;
         let max_output = arguments.count("max_output", 0..=limits::PAYLOAD_BYTES as u64)?;
+        let has_terminal = arguments.flag("terminal")?;
+        if has_terminal && ["stdin", "stdin_base64", "split_streams"].iter().any(|name| arguments.take(name).is_some()) {
+            return Err(arguments.error("a terminal has one stream, and takes its input from `input` requests".into()));
+        }
         Ok(Self {
+            has_terminal,
             text: arguments.required("command", text)?,
             timeout: Duration::from_secs_f64(timeout.unwrap_or(limits::DEFAULT_TIMEOUT_SECONDS)),
             max_output: max_output.map_or(sizes.payload, |bytes| bytes as usize),

@@ -15,6 +15,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, MemfdFlags, OFlags, access, fcntl_setfl, memfd_create};
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::Pid;
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+use rustix::termios::{Winsize, tcsetwinsize};
 
 use super::command::Command;
 use super::environment::{DEFAULT_PATH, Environment, entry};
@@ -81,10 +83,10 @@ impl Launcher {
 
         // A file rather than a pipe: nobody has to feed it, and it need not be read.
         let input = (!command.stdin.is_empty()).then(|| in_memory(&command.stdin)).transpose()?;
-        let (stdout, stdout_writer) = output_pipe()?;
+        let (stdout, stdout_writer) = if command.has_terminal { open_terminal() } else { output_pipe() }?;
         let (stderr, stderr_writer) = command.split_streams.then(output_pipe).transpose()?.unzip();
         let mut descriptors = vec![
-            input.as_ref().unwrap_or(&self.no_input).as_fd(),
+            if command.has_terminal { stdout_writer.as_fd() } else { input.as_ref().unwrap_or(&self.no_input).as_fd() },
             stdout_writer.as_fd(),
             stderr_writer.as_ref().unwrap_or(&stdout_writer).as_fd(),
         ];
@@ -143,6 +145,17 @@ fn output_pipe() -> io::Result<(OwnedFd, OwnedFd)> {
     let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
     fcntl_setfl(&reader, OFlags::NONBLOCK)?;
     Ok((reader, writer))
+}
+
+/// Our end, and the command's. It is wide, since programs break or scroll their lines at its edge.
+fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = openpt(flags)?;
+    unlockpt(&master)?;
+    tcsetwinsize(&master, Winsize { ws_row: 1000, ws_col: 500, ws_xpixel: 0, ws_ypixel: 0 })?;
+    fcntl_setfl(&master, OFlags::NONBLOCK)?;
+    let slave = ioctl_tiocgptpeer(&master, flags)?;
+    Ok((master, slave))
 }
 
 /// Needs no writable directory, unless the kernel refuses `memfd_create`.

@@ -16,16 +16,19 @@ pub struct Live {
     unfinished: [Vec<u8>; 2],
     next_piece: Instant,
     sent_bytes: usize,
+    most_bytes: usize,
 }
 
 impl Live {
-    pub fn new() -> Self {
+    /// A terminal is read for as long as it lives.
+    pub fn new(is_endless: bool) -> Self {
+        let most_bytes = if is_endless { usize::MAX } else { TOTAL_BYTES };
         let pending = Capture::new(PIECE_BYTES);
-        Self { pending, unfinished: Default::default(), next_piece: Instant::now(), sent_bytes: 0 }
+        Self { pending, unfinished: Default::default(), next_piece: Instant::now(), sent_bytes: 0, most_bytes }
     }
 
     pub fn push(&mut self, stream: usize, bytes: &[u8]) {
-        if self.sent_bytes < TOTAL_BYTES {
+        if self.sent_bytes < self.most_bytes {
             let mut joined = mem::take(&mut self.unfinished[stream]);
             joined.extend_from_slice(bytes);
             self.unfinished[stream] = joined.split_off(joined.len() - unfinished_length(&joined));
@@ -43,7 +46,7 @@ impl Live {
     }
 
     pub fn finish(mut self) -> Option<String> {
-        if self.sent_bytes < TOTAL_BYTES {
+        if self.sent_bytes < self.most_bytes {
             self.pending.push(&self.unfinished.concat());
         }
         self.due().map(|_| self.take())
@@ -53,6 +56,6 @@ impl Live {
         let piece = mem::replace(&mut self.pending, Capture::new(PIECE_BYTES)).finish().joined();
         self.next_piece = Instant::now() + INTERVAL;
         self.sent_bytes += piece.len();
-        if self.sent_bytes < TOTAL_BYTES { piece } else { piece + LAST_WORD }
+        if self.sent_bytes < self.most_bytes { piece } else { piece + LAST_WORD }
     }
 }

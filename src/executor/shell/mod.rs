@@ -112,7 +112,7 @@ impl Shell {
         let (captured, open_pipes) = output.finish();
 
         let (mut log, mut log_failure) = (None, None);
-        if matches!(ending, Ending::Exited(_)) && !open_pipes.is_empty() {
+        if matches!(ending, Ending::Exited(_)) && !open_pipes.is_empty() && !command.has_terminal {
             match self.jobs.evicting_if_full(&mut evicted, || log::hand_over(&open_pipes)) {
                 Ok(path) => log = path,
                 Err(error) => log_failure = Some(error),

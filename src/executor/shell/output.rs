@@ -15,10 +15,13 @@ use crate::executor::screen::Screen;
 const DEFAULT_PIPE_BYTES: usize = 64 * 1024;
 /// The most that an ordinary user may ask for.
 const WIDE_PIPE_BYTES: usize = 1024 * 1024;
+const TYPING_PAUSE: Duration = Duration::from_millis(10);
 
 pub struct Output<'a> {
     streams: Vec<Stream>,
     live: Option<Live>,
+    /// With a terminal, the input that it has not taken yet.
+    input: Option<Vec<u8>>,
     buffer: &'a mut [u8],
     caller: &'a mut dyn Caller,
     screen: &'a mut Screen,
@@ -41,8 +44,9 @@ impl<'a> Output<'a> {
     ) -> Self {
         let stream =
             |pipe| Stream { pipe: Some(pipe), capture: Capture::new(command.max_output), is_widened: false };
-        let live = command.stream.then(Live::new);
-        Self { streams: pipes.into_iter().map(stream).collect(), live, buffer, caller, screen }
+        let live = command.stream.then(|| Live::new(command.has_terminal));
+        let input = command.has_terminal.then(Vec::new);
+        Self { streams: pipes.into_iter().map(stream).collect(), live, input, buffer, caller, screen }
     }
 
     pub fn is_open(&self) -> bool {
@@ -60,12 +64,23 @@ impl<'a> Output<'a> {
     /// Sleeps until anything happens, or `until`, and takes in what was printed.
     pub fn pump(&mut self, until: Instant) {
         let until = self.live.as_ref().and_then(Live::due).map_or(until, |due| due.min(until));
+        let until = if self.type_input() { until } else { until.min(Instant::now() + TYPING_PAUSE) };
         let pipes: Vec<_> =
             self.streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd())).collect();
         self.caller.wait(&pipes, Some(until));
         self.read();
         let piece = self.live.as_mut().and_then(Live::take_due);
         self.pass_on(piece);
+    }
+
+    /// False while the terminal has no room for the rest.
+    fn type_input(&mut self) -> bool {
+        let (Some(input), Some(terminal)) = (&mut self.input, &self.streams[0].pipe) else { return true };
+        input.append(&mut self.caller.take_input());
+        if !input.is_empty() {
+            input.drain(..rustix::io::write(terminal, input).unwrap_or(0));
+        }
+        input.is_empty()
     }
 
     /// Empties the pipes, but takes only one pipeful from each, so that a flood cannot hold off

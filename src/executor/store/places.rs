@@ -85,9 +85,14 @@ impl Stores {
 
     /// The record of the latest thing that happened in the directory, be that a task or an undo.
     pub fn latest(&self) -> Option<PathBuf> {
+        self.latest_first().into_iter().next()
+    }
+
+    pub fn latest_first(&self) -> Vec<PathBuf> {
         let dated =
             |path: PathBuf| Some((record::last_active(&path).max(record::modified(&path, UNDO))?, path));
-        self.records().into_iter().filter_map(dated).max().map(|(_, path)| path)
+        let dated = std::collections::BTreeSet::from_iter(self.records().into_iter().filter_map(dated));
+        dated.into_iter().rev().map(|(_, path)| path).collect()
     }
 
     pub fn private(&self) -> impl Iterator<Item = &Path> {

@@ -14,7 +14,7 @@ use crate::executor::store::places::Stores;
 use crate::executor::store::prune::MAX_TASKS;
 use crate::executor::store::record::{self, Record, undo_state};
 use crate::executor::tree::Reader;
-use crate::protocol::workspace::{History, PastTask, Restored, Skipped, Standing, TaskDiff};
+use crate::protocol::workspace::{History, JOB_TASK, PastTask, RecordName, Restored, Skipped, Standing, TaskDiff};
 
 /// An executor whose host has just gone needs a moment to close its record.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -26,7 +26,7 @@ pub fn history(stores: &Stores) -> History {
 /// Reverses the executor's `own` task or else the last one, or goes on with the last undo. With `earlier`,
 /// reverses the newest task that still stands.
 pub fn undo(stores: &Stores, mut own: Option<PathBuf>, earlier: bool, force: bool) -> io::Result<Restored> {
-    while let Some(latest) = own.take().or_else(|| stores.latest()) {
+    while let Some(latest) = own.take().or_else(|| stores.latest_first().into_iter().find(|path| !is_held_by_a_job(stores, path))) {
         let Some(mut record) = claim(stores, &latest)? else { continue };
         let journal = match load(&mut record, stores) {
             Err(_) if earlier => Journal::default(),
@@ -61,6 +61,24 @@ pub fn undo(stores: &Stores, mut own: Option<PathBuf>, earlier: bool, force: boo
     Ok(Restored::default())
 }
 
+/// Reverses the task of this record, whatever has come after it.
+pub fn undo_record(stores: &Stores, RecordName { record: name }: RecordName) -> io::Result<Restored> {
+    let path = stores.records().into_iter().find(|path| path.file_name().and_then(|it| it.to_str()) == name.as_deref());
+    let Some(mut record) = path.map(|path| claim(stores, &path)).transpose()?.flatten() else {
+        return Err(io::Error::other(format!("that change is no longer recorded; the last {MAX_TASKS} are kept")));
+    };
+    let journal = load(&mut record, stores)?;
+    attempt::undo(&mut record, &journal, &stores.workdir, false)
+}
+
+fn is_held_by_a_job(stores: &Stores, path: &Path) -> bool {
+    Record::claim(path, Duration::ZERO).is_err() && describe(stores, path).is_some_and(|task| is_a_running_job(&task))
+}
+
+fn is_a_running_job(task: &PastTask) -> bool {
+    task.standing == Standing::Running && task.text.as_ref().is_some_and(|text| text.starts_with(JOB_TASK))
+}
+
 fn undo_next(stores: &Stores, force: bool) -> io::Result<Restored> {
     let Some((path, _)) = next(stores) else { return Ok(Restored::default()) };
     let Some(mut record) = claim(stores, &path)? else { return Ok(Restored::default()) };
@@ -81,7 +99,7 @@ fn refusal(record: &Path, journal: &Journal) -> Option<String> {
 /// The diff of the task with this number in the history, or else of the last that changed something.
 pub fn diff(stores: &Stores, number: Option<usize>) -> io::Result<TaskDiff> {
     let is_wanted = |task: &PastTask| {
-        number.map_or(task.standing != Standing::Unrecorded, |number| number == task.number)
+        number.map_or(task.standing != Standing::Unrecorded && !is_a_running_job(task), |number| number == task.number)
     };
     let Some((path, task)) = entries(stores).find(|(_, task)| is_wanted(task)) else {
         return Ok(TaskDiff::default());
@@ -130,7 +148,7 @@ fn claim(stores: &Stores, path: &Path) -> io::Result<Option<Record>> {
 fn next(stores: &Stores) -> Option<(PathBuf, PastTask)> {
     entries(stores).find(|(_, task)| match task.standing {
         Standing::Stands => task.changed + task.unsure > 0,
-        standing => standing == Standing::Running,
+        standing => standing == Standing::Running && !is_a_running_job(task),
     })
 }
 

@@ -8,4 +8,4 @@ mod history;
 mod plan;
 mod restore;
 
-pub use self::history::{diff, history, undo};
+pub use self::history::{diff, history, undo, undo_record};

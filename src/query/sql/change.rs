@@ -182,8 +182,8 @@ impl Changed {
             format!("ADD {}{definition}", quote(&column.name))
         } else if statement.is(3, "drop") && length == at + 1 {
             format!("DROP {}", quote(&self.after.remove(find(&self.after)?).name))
-        } else if statement.is(3, "rename") && statement.is(at + 1, "to") && length == at + 3 {
-            let (index, label) = (find(&self.after)?, statement.tokens[at + 2].bare());
+        } else if statement.is(3, "rename alter") && (at + 1..=at + 2).contains(&(length - 2)) && statement.is(length - 2, "to") {
+            let (index, label) = (find(&self.after)?, statement.tokens[length - 1].bare());
             let new = self.free_name(&label, Some(index))?;
             let old = std::mem::replace(&mut self.after[index].name, new.clone());
             (self.after[index].label, self.after[index].has_twin) = (label, false);
