@@ -12,14 +12,39 @@ use crate::shell::{self, Invocation, Script};
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Shell { command: String, script: Rc<Script>, manner: Manner },
-    Write { path: String, content: String, appends: bool },
-    Edit { path: String, old: String, new: String },
-    Read { path: String, offset: u64, line: Option<u64>, lines: Option<u64> },
+    Shell {
+        command: String,
+        script: Rc<Script>,
+        manner: Manner,
+    },
+    Write {
+        path: String,
+        content: String,
+        appends: bool,
+    },
+    Edit {
+        path: String,
+        old: String,
+        new: String,
+    },
+    Read {
+        path: String,
+        offset: u64,
+        line: Option<u64>,
+        lines: Option<u64>,
+    },
     /// Types into a job, stops it, or only waits for it.
-    Job { name: String, input: Option<String>, stops: bool },
+    Job {
+        name: String,
+        input: Option<String>,
+        stops: bool,
+    },
     /// A call that cannot be run, and what to tell the model.
-    Invalid { name: String, arguments: Value, problem: String },
+    Invalid {
+        name: String,
+        arguments: Value,
+        problem: String,
+    },
 }
 
 /// How a command is run.
@@ -58,35 +83,59 @@ impl Action {
         match name {
             RUN_SHELL => {
                 // As part of the command, it is seen by the guard, the person and the record alike.
-                let entry = arguments["cwd"].as_str().map(|cwd| match cwd.strip_prefix("~/").or(cwd.strip_prefix('~').filter(|it| it.is_empty())) {
-                    Some(rest) => format!("cd ~/{} || exit\n", shell::quoted(rest)),
-                    None => format!("cd {} || exit\n", shell::quoted(cwd)),
+                let entry = arguments["cwd"].as_str().map(|cwd| {
+                    match cwd.strip_prefix("~/").or(cwd.strip_prefix('~').filter(|it| it.is_empty())) {
+                        Some(rest) => format!("cd ~/{} || exit\n", shell::quoted(rest)),
+                        None => format!("cd {} || exit\n", shell::quoted(cwd)),
+                    }
                 });
-                let timeout = number("timeout").filter(|seconds| *seconds > 0.0).map(|it| Duration::from_secs_f64(it.min(LONGEST_TIMEOUT_SECONDS)));
+                let timeout = number("timeout")
+                    .filter(|seconds| *seconds > 0.0)
+                    .map(|it| Duration::from_secs_f64(it.min(LONGEST_TIMEOUT_SECONDS)));
                 Self::shell(entry.unwrap_or_default() + &text("command"), Manner::Call(timeout))
             }
             START_JOB => Self::shell(text("command"), Manner::Job(text("name"))),
-            WRITE_FILE => Self::Write { path, content: text("content"), appends: tools::is_true(&arguments["append"]) },
+            WRITE_FILE => {
+                Self::Write { path, content: text("content"), appends: tools::is_true(&arguments["append"]) }
+            }
             EDIT_FILE => Self::Edit { path, old: text("old"), new: text("new") },
-            READ_FILE => Self::Read { path, offset: count("offset").unwrap_or(0), line: count("line"), lines: count("lines") },
+            READ_FILE => Self::Read {
+                path,
+                offset: count("offset").unwrap_or(0),
+                line: count("line"),
+                lines: count("lines"),
+            },
             JOB => {
                 let input = Some(text("input")).filter(|input| !input.is_empty());
                 Self::Job { name: text("name"), input, stops: tools::is_true(&arguments["stop"]) }
             }
-            _ => Self::Invalid { name: name.to_owned(), arguments: arguments.clone(), problem: format!("{name} cannot be used here") },
+            _ => Self::Invalid {
+                name: name.to_owned(),
+                arguments: arguments.clone(),
+                problem: format!("{name} cannot be used here"),
+            },
         }
     }
 
     pub fn name_and_arguments(&self) -> (&str, Value) {
         let (name, mut arguments) = match self {
-            Self::Shell { command, manner: Manner::Job(name), .. } => (START_JOB, json!({"name": name, "command": command})),
-            Self::Shell { command, .. } => (RUN_SHELL, json!({"command": command, "timeout": self.timeout().map(|it| it.as_secs_f64())})),
+            Self::Shell { command, manner: Manner::Job(name), .. } => {
+                (START_JOB, json!({"name": name, "command": command}))
+            }
+            Self::Shell { command, .. } => {
+                (RUN_SHELL, json!({"command": command, "timeout": self.timeout().map(|it| it.as_secs_f64())}))
+            }
             Self::Write { path, content, appends } => {
                 let is_program = content.starts_with("#!") && !appends;
-                (WRITE_FILE, json!({"path": path, "content": content, "executable": is_program, "append": appends}))
+                (
+                    WRITE_FILE,
+                    json!({"path": path, "content": content, "executable": is_program, "append": appends}),
+                )
             }
             Self::Edit { path, old, new } => (EDIT_FILE, json!({"path": path, "old": old, "new": new})),
-            Self::Read { path, offset, line, lines } => (READ_FILE, json!({"path": path, "offset": offset, "line": line, "lines": lines})),
+            Self::Read { path, offset, line, lines } => {
+                (READ_FILE, json!({"path": path, "offset": offset, "line": line, "lines": lines}))
+            }
             Self::Job { name, input, stops } => (JOB, json!({"name": name, "input": input, "stop": stops})),
             Self::Invalid { name, arguments, .. } => return (name, arguments.clone()),
         };
@@ -161,7 +210,10 @@ impl Action {
     /// Equal but for spacing, comments and needless quotes.
     pub fn same_as(&self, other: &Self) -> bool {
         match self.script().zip(other.script()) {
-            Some((a, b)) => a.same_as(b) && (self.timeout(), self.drives_a_job()) == (other.timeout(), other.drives_a_job()),
+            Some((a, b)) => {
+                a.same_as(b)
+                    && (self.timeout(), self.drives_a_job()) == (other.timeout(), other.drives_a_job())
+            }
             None => self.name_and_arguments() == other.name_and_arguments(),
         }
     }

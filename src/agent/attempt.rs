@@ -283,10 +283,11 @@ impl Tries<'_, '_> {
             return self.openings.tell(stall, &self.work.task.text, hint);
         }
         // There is nothing to learn from a shell's view of a query or a patch.
+        let advice = self.openings.strategy.advice(stall, self.last_seen.as_deref());
         self.start_afresh();
-        if let Stall::Flawed(Flaw::Ignored(value)) = stall {
-            self.openings.conversation.say(&format!("Filter by '{value}' too."));
-        }
+        advice
+            .filter(|_| !self.openings.strategy.takes_corrections())
+            .inspect(|it| self.openings.conversation.say(it));
     }
 
     fn start_afresh(&mut self) {

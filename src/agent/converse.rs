@@ -21,8 +21,11 @@ use crate::protocol::tools::{self, PREVIEW_SHELL, RUN_SHELL, UNDO};
 use crate::shell;
 
 pub fn converse(work: &mut Work) -> Result<Outcome, Halt> {
-    let mut talk =
-        Talk { conversation: prompt::for_tools(work.task, work.situation, work.policy.is_small), rejected: None, doubted: None };
+    let mut talk = Talk {
+        conversation: prompt::for_tools(work.task, work.situation, work.policy.is_small),
+        rejected: None,
+        doubted: None,
+    };
     let outcome = take_turns(work, &mut talk);
     work.exchange = talk.conversation.since_the_task();
     outcome
@@ -88,11 +91,14 @@ fn make_calls(work: &mut Work, talk: &mut Talk, calls: Vec<ToolCall>, prose: &st
     let (turns, mut turn, mut is_halted) = (work.spent.turns, Turn::GoesOn, false);
     for call in talk.conversation.model_called(prose, calls) {
         let action = Action::from_call(&call);
-        let is_repeat = |last: &&Rc<Step>| last.action.same_as(&action) && !matches!(action, Action::Job { .. });
+        let is_repeat =
+            |last: &&Rc<Step>| last.action.same_as(&action) && !matches!(action, Action::Job { .. });
         let repeated = work.last_step().filter(|last| talk.rejected.is_none() && is_repeat(last)).cloned();
         let result = if is_halted {
             wording::AFTER_BLOCKED.to_owned()
-        } else if [PREVIEW_SHELL, UNDO].contains(&&*call.name) && tools::misfit(&call.name, &call.arguments).is_none() {
+        } else if [PREVIEW_SHELL, UNDO].contains(&&*call.name)
+            && tools::misfit(&call.name, &call.arguments).is_none()
+        {
             work.spent.turns = turns + 1;
             if call.name == UNDO { undo::as_a_tool(work)? } else { preview(work, &call.arguments)? }
         } else if repeated.as_ref().is_some_and(|last| last.wrote || !last.ran()) {
@@ -128,7 +134,10 @@ fn preview(work: &mut Work, arguments: &Value) -> Result<String, Halt> {
     let (action, time) = (Action::as_far_as_known(RUN_SHELL, arguments), work.settings.command_timeout);
     let step = Rc::new(work.world.rehearse(&action, &work.pending.clone(), time)?);
     work.show_rehearsal(&step);
-    let (diff, need) = (step.effects.diff.as_deref().unwrap_or_default(), (step.reach != Reach::Inside).then(|| step.reach.in_words()));
+    let (diff, need) = (
+        step.effects.diff.as_deref().unwrap_or_default(),
+        (step.reach != Reach::Inside).then(|| step.reach.in_words()),
+    );
     Ok(wording::previewed(&step.text, diff, need, work.settings.max_output.unwrap_or(limits::TEXT_BYTES)))
 }
 
@@ -137,7 +146,9 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
     if let Some(cap) = work.spend_on(action) {
         return Ok(Some(cap));
     }
-    if matches!(action, Action::Job { input: None, .. }) && matches!(work.settings.grant, Grant::Allow | Grant::Review) {
+    if matches!(action, Action::Job { input: None, .. })
+        && matches!(work.settings.grant, Grant::Allow | Grant::Review)
+    {
         // To wait for a job or stop it needs nobody's approval.
         let step = work.world.run(&Step::new(action, String::new()), &[], true)?;
         work.real.push(Rc::new(step));

@@ -35,12 +35,14 @@ mod world;
 
 pub use event::{Answer, Basis, Ending, Event, MORE_TURNS, Observer, Status, Timing};
 pub use halt::Halt;
+pub use prompt::wording::previewed;
 pub use report::{ChangeKind, FileChange, folded, is_told_by, take_packages};
 pub use session::{LazyModel, Session};
 pub use settings::{Destructive, Dialect, Grant, Harness, Recap, RoomMessage, Settings, Task};
-pub use prompt::wording::previewed;
 pub use task::{run, run_in};
 pub use undo::undone_in_words;
-pub use workbench::{CallEffects, Job, JobEnd, JobNews, Jobs, OwnCommand, Patience, Preview, RealRun, RecordedCall};
+pub use workbench::{
+    CallEffects, Job, JobEnd, JobNews, Jobs, OwnCommand, Patience, Preview, RealRun, RecordedCall,
+};
 
 pub use crate::model::Progress;

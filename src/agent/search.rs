@@ -2,7 +2,7 @@
 //! what a directory holds. A small model would not look, and would make an answer up.
 
 use super::halt::Halt;
-use super::request::{Excerpt, Goal, Input, Origin, SettingLine, Situation, Source, file_name, looks_secret};
+use super::request::{Goal, Input, Origin, SettingLine, Situation, Source, file_name, looks_secret};
 use super::settings::{Recap, Task};
 use super::words;
 use super::world::World;
@@ -102,13 +102,11 @@ pub fn look_inside(world: &mut dyn World, task: &Task, situation: &mut Situation
             quoted(&directory)
         );
         let files = Vec::from_iter(world.look(&command)?.unwrap_or_default().lines().map(str::to_owned));
-        // The listing of the working directory shows what is below it.
-        let is_worth_showing =
-            !files.is_empty() && (directory.starts_with('/') || situation.goal.is_inquiry());
+        let below = files
+            .iter()
+            .filter_map(|path| Some(path.strip_prefix(&directory)?.trim_start_matches('/').to_owned()));
         let input = situation.inputs.iter_mut().find(|input| input.entry.path == directory);
-        input
-            .into_iter()
-            .for_each(|input| input.excerpt = is_worth_showing.then(|| Excerpt::listing(&directory, &files)));
+        input.into_iter().for_each(|input| input.files = below.clone().collect());
         paths.extend(files.into_iter().filter(|_| situation.goal.is_inquiry()));
     }
     let mut files = Vec::new();

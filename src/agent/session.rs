@@ -22,7 +22,13 @@ pub struct Session {
 
 impl Session {
     pub fn new(target: &Target, model: &model::Config) -> Self {
-        let sandbox = Connection { target: target.clone(), jobs: Jobs::new(target), keeps_jobs: false, client: None, has_jobs: false };
+        let sandbox = Connection {
+            target: target.clone(),
+            jobs: Jobs::new(target),
+            keeps_jobs: false,
+            client: None,
+            has_jobs: false,
+        };
         Self { sandbox, model: LazyModel::new(model), escalation: None }
     }
 

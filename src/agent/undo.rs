@@ -55,12 +55,22 @@ pub fn as_a_tool(work: &mut Work) -> Result<String, Halt> {
     if let Some(last) = work.pending.iter().rposition(|step| step.wrote) {
         let dropped = commands(&work.pending.split_off(last));
         return Ok(format!("[dropped before it had run for real: {dropped}]"));
-    } else if !work.runs_at_once() && (work.settings.grant != Grant::Review || work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err()) {
+    } else if !work.runs_at_once()
+        && (work.settings.grant != Grant::Review
+            || work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err())
+    {
         return Ok("[error: the person has not allowed that]".to_owned());
     }
     let ours = Vec::from_iter(work.task.earlier.iter().map(|recap| recap.task.as_str()));
-    let text = work.world.undo(&ours)?.map_or_else(|| format!("[error: {NOT_OURS}]"), |undone| undone_in_words(&undone));
-    let step = Step { answered: true, output: Some(text.clone()), ..Step::new(&Action::as_far_as_known(UNDO, &json!({})), text.clone()) };
+    let text = work
+        .world
+        .undo(&ours)?
+        .map_or_else(|| format!("[error: {NOT_OURS}]"), |undone| undone_in_words(&undone));
+    let step = Step {
+        answered: true,
+        output: Some(text.clone()),
+        ..Step::new(&Action::as_far_as_known(UNDO, &json!({})), text.clone())
+    };
     work.world.accept(&step)?;
     work.real.push(Rc::new(step));
     Ok(text)

@@ -50,8 +50,9 @@ pub const FORMATS: &str = "bom crlf dos encoding endings lf newline unix utf-8 u
 pub const MEASURES: &str = "big bytes characters line lines size words";
 pub const WHOLE_FILES: &str = "archive back backup chmod chown compress convert copy empty encode executable file gzip \
     link move permissions read-only rename split zip";
-/// A question with one of these is about where a setting is, and not about its value.
-pub const WHEREABOUTS: &str = "file files line lines mention mentions times where who";
+/// One with these is about a file itself, and not about what it says.
+pub const METADATA: &str =
+    "checksum group hash md5 mode modified owned owner owns path permissions sha256 where";
 pub const OTHER_THAN_SETTING: &str = "add append back backup cat commit copy delete drop grep insert move print \
     reload remove rename restart run show sort start";
 

@@ -11,7 +11,9 @@ use crate::settings::TargetArgs;
 
 /// Serve a shell with previews, undo, edits and jobs to an MCP client, here or with --container in the sandbox
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hh-tools mcp --container hack-house    # as the server's command in an MCP client")]
+#[command(
+    after_help = "Example:\n  hh-tools mcp --container hack-house    # as the server's command in an MCP client"
+)]
 pub struct Args {
     /// Answer after this long, and let a slower command go on as a job
     #[arg(long, value_name = "SECONDS", default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=86_400))]

@@ -127,7 +127,9 @@ impl Executor {
             WRITE_FILE => {
                 files::write(arguments, &mut self.directory, |path| self.recorder.before_write(path, caller))
             }
-            EDIT_FILE => files::edit(arguments, &mut self.directory, |path| self.recorder.before_write(path, caller)),
+            EDIT_FILE => {
+                files::edit(arguments, &mut self.directory, |path| self.recorder.before_write(path, caller))
+            }
             READ_FILE => {
                 let sizes = Sizes::as_asked(&mut arguments)?;
                 files::read(arguments, &mut self.directory, sizes)

@@ -14,8 +14,18 @@ use super::{survey, undo};
 use crate::protocol::workspace::{BeginAction, Begun, ChangesFrom, Checkpoint, DiffOf, RecordName, Undo};
 use crate::protocol::{ErrorCode, ToolError};
 
-pub const NAMES: [&str; 10] =
-    ["survey", "checkpoint", "begin_action", "end_action", "changes", "end_task", "undo", "undo_record", "history", "diff"];
+pub const NAMES: [&str; 10] = [
+    "survey",
+    "checkpoint",
+    "begin_action",
+    "end_action",
+    "changes",
+    "end_task",
+    "undo",
+    "undo_record",
+    "history",
+    "diff",
+];
 const MAX_NAMES: usize = 1000;
 
 #[derive(Default, Deserialize)]

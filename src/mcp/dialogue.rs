@@ -66,10 +66,17 @@ impl Dialogue {
     }
 
     /// Gives its response, unless that is still to come. `lines` gets a batch that it completes.
-    fn single(&mut self, message: Result<Value, ToolError>, batch: &mut Batch, lines: &mut Vec<Value>) -> Option<Value> {
+    fn single(
+        &mut self,
+        message: Result<Value, ToolError>,
+        batch: &mut Batch,
+        lines: &mut Vec<Value>,
+    ) -> Option<Value> {
         match Message::from_json(message) {
             Message::Request { id, method, params } => {
-                let response = self.request(&id, &method, params).unwrap_or_else(|failure| Some(failure.into_response(id.clone())));
+                let response = self
+                    .request(&id, &method, params)
+                    .unwrap_or_else(|failure| Some(failure.into_response(id.clone())));
                 batch.awaited.extend(response.is_none().then_some(id));
                 response
             }
@@ -97,7 +104,12 @@ impl Dialogue {
         self.batches.add(batch)
     }
 
-    fn request(&mut self, id: &Value, method: &str, params: Map<String, Value>) -> Result<Option<Value>, Failure> {
+    fn request(
+        &mut self,
+        id: &Value,
+        method: &str,
+        params: Map<String, Value>,
+    ) -> Result<Option<Value>, Failure> {
         let era = Era::of(&params)?;
         let result = match (method, era) {
             ("initialize", _) => {
@@ -133,10 +145,16 @@ impl Dialogue {
         } else if self.owed.contains_key(id) {
             return Err(Failure::new(rpc::INVALID_REQUEST, "a call with this id is still running"));
         }
-        let progress_token = params.get("_meta").map(|meta| meta["progressToken"].clone()).unwrap_or_default();
+        let progress_token =
+            params.get("_meta").map(|meta| meta["progressToken"].clone()).unwrap_or_default();
         let interrupt = Interrupt::default();
         self.owed.insert(id.clone(), (era, interrupt.clone()));
-        let _ = self.calls.send(QueuedCall { id: id.clone(), call: Call::from_fields(params), progress_token, interrupt });
+        let _ = self.calls.send(QueuedCall {
+            id: id.clone(),
+            call: Call::from_fields(params),
+            progress_token,
+            interrupt,
+        });
         Ok(())
     }
 }

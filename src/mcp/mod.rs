@@ -35,7 +35,8 @@ enum Report {
 }
 
 pub fn serve(toolbox: Toolbox) -> io::Result<()> {
-    let ((messages, mut received), (calls, to_make), (reports, reported)) = (bounded(1), unbounded(), unbounded());
+    let ((messages, mut received), (calls, to_make), (reports, reported)) =
+        (bounded(1), unbounded(), unbounded());
     thread::Builder::new().spawn(move || read_messages(&messages))?;
     let worker = thread::Builder::new().spawn(move || make_calls(toolbox, &to_make, &reports))?;
     let (mut dialogue, mut closing, mut written) = (Dialogue::new(calls), None, Ok(()));
@@ -64,7 +65,10 @@ fn read_messages(messages: &Sender<Result<Value, ToolError>>) {
     while let Ok(1..) = input.by_ref().take(limits::REQUEST_BYTES as u64).read_until(b'\n', &mut line) {
         let message = if line.len() == limits::REQUEST_BYTES && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
-            Some(Err(ToolError::new(ErrorCode::TooLarge, "the message is over 96 MiB; send the data in parts")))
+            Some(Err(ToolError::new(
+                ErrorCode::TooLarge,
+                "the message is over 96 MiB; send the data in parts",
+            )))
         } else {
             parse_line(&line)
         };
@@ -76,17 +80,25 @@ fn read_messages(messages: &Sender<Result<Value, ToolError>>) {
 }
 
 fn make_calls(mut toolbox: Toolbox, calls: &Receiver<QueuedCall>, reports: &Sender<Report>) {
-    for QueuedCall { id, call, progress_token, interrupt } in calls.iter().filter(|call| call.interrupt.check().is_ok()) {
+    for QueuedCall { id, call, progress_token, interrupt } in
+        calls.iter().filter(|call| call.interrupt.check().is_ok())
+    {
         let (started, mut sent) = (Instant::now(), 0);
         let mut progress = |output: &str| {
             if !progress_token.is_null() && started.elapsed() >= PROGRESS_INTERVAL * (sent + 1) {
                 sent += 1;
-                let last_line = cut_middle(&clean(output.trim_end().lines().last().unwrap_or("running")), PROGRESS_BYTES);
+                let last_line =
+                    cut_middle(&clean(output.trim_end().lines().last().unwrap_or("running")), PROGRESS_BYTES);
                 let params = json!({"progressToken": progress_token, "progress": sent, "message": last_line});
-                let _ = reports.send(Report::Progress(json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})));
+                let _ = reports.send(Report::Progress(
+                    json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params}),
+                ));
             }
         };
-        let result = call.map_or_else(|error| tools::failure(&error.message), |call| toolbox.call(call, &interrupt, &mut progress));
+        let result = call.map_or_else(
+            |error| tools::failure(&error.message),
+            |call| toolbox.call(call, &interrupt, &mut progress),
+        );
         let _ = reports.send(Report::Ended(id, result));
     }
 }

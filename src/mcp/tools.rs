@@ -9,7 +9,9 @@ use crate::follow_up;
 use crate::interrupt::Interrupt;
 use crate::protocol::limits::{LONGEST_TIMEOUT_SECONDS, MAX_TEXT};
 use crate::protocol::request::Call;
-use crate::protocol::tools::{self, EDIT_FILE, JOB, PREVIEW_SHELL, READ_FILE, RUN_SHELL, START_JOB, UNDO, WRITE_FILE};
+use crate::protocol::tools::{
+    self, EDIT_FILE, JOB, PREVIEW_SHELL, READ_FILE, RUN_SHELL, START_JOB, UNDO, WRITE_FILE,
+};
 use crate::protocol::workspace::{OnLoss, RecordName, Restored};
 use crate::sandbox::{Client, Target};
 
@@ -37,12 +39,29 @@ pub struct Toolbox {
 
 impl Toolbox {
     pub fn new(target: Target, client: Client, on_loss: OnLoss, answer_time: Duration) -> Self {
-        Self { jobs: Jobs::new(&target), target, client: Some(client), records: Vec::new(), on_loss, answer_time }
+        Self {
+            jobs: Jobs::new(&target),
+            target,
+            client: Some(client),
+            records: Vec::new(),
+            on_loss,
+            answer_time,
+        }
     }
 
     /// The result of `tools/call`.
-    pub fn call(&mut self, Call { name, arguments }: Call, interrupt: &Interrupt, progress: &mut dyn FnMut(&str)) -> Value {
-        let patience = Patience { until: Instant::now() + self.answer_time, interrupt, output_bytes: OUTPUT_BYTES, progress };
+    pub fn call(
+        &mut self,
+        Call { name, arguments }: Call,
+        interrupt: &Interrupt,
+        progress: &mut dyn FnMut(&str),
+    ) -> Value {
+        let patience = Patience {
+            until: Instant::now() + self.answer_time,
+            interrupt,
+            output_bytes: OUTPUT_BYTES,
+            progress,
+        };
         let result = self.dispatch(&name, arguments.into(), patience);
         self.client.take_if(|client| client.has_failed());
         result.unwrap_or_else(|halt| failure(&halt.to_string()))
@@ -50,7 +69,9 @@ impl Toolbox {
 
     fn dispatch(&mut self, name: &str, arguments: Value, patience: Patience) -> Result<Value, Halt> {
         // The executor checks the arguments of its own tools, which take more than their schemas list.
-        if let Some(misfit) = tools::misfit(name, &arguments).filter(|_| !tools::OF_THE_EXECUTOR.contains(&name)) {
+        if let Some(misfit) =
+            tools::misfit(name, &arguments).filter(|_| !tools::OF_THE_EXECUTOR.contains(&name))
+        {
             return Ok(failure(&misfit));
         }
         let text = |key: &str| arguments[key].as_str().unwrap_or_default();
@@ -62,7 +83,12 @@ impl Toolbox {
             PREVIEW_SHELL => return self.preview(text("command"), patience.interrupt),
             UNDO => return self.undo(patience.interrupt),
             START_JOB => self.jobs.start(text("name"), text("command"), self.on_loss, patience)?,
-            JOB => self.jobs.attend(text("name"), arguments["input"].as_str(), tools::is_true(&arguments["stop"]), patience)?,
+            JOB => self.jobs.attend(
+                text("name"),
+                arguments["input"].as_str(),
+                tools::is_true(&arguments["stop"]),
+                patience,
+            )?,
             _ => Err(format!("there is no tool {name}")),
         };
         Ok(news.map_or_else(|why| failure(&why), |news| self.report_job(text("name"), news)))
@@ -84,9 +110,15 @@ impl Toolbox {
             arguments["timeout"] = LONGEST_TIMEOUT_SECONDS.into();
         }
         arguments["stream"] = true.into();
-        let call = RecordedCall { title: command.clone(), name: RUN_SHELL, arguments: sized(arguments, "max_output"), on_loss: self.on_loss };
+        let call = RecordedCall {
+            title: command.clone(),
+            name: RUN_SHELL,
+            arguments: sized(arguments, "max_output"),
+            on_loss: self.on_loss,
+        };
         let mut job = Job::start(self.take_client(patience.interrupt)?, command, call)?;
-        let is_given_up = patience.wait(&job, |_| false).is_err() || (job.state().end.is_none() && self.jobs.is_full());
+        let is_given_up =
+            patience.wait(&job, |_| false).is_err() || (job.state().end.is_none() && self.jobs.is_full());
         if is_given_up {
             job.stop();
         }
@@ -97,9 +129,17 @@ impl Toolbox {
         };
         self.client = Some(client);
         Ok(match reply {
-            Ok(reply) => self.report(reply.text + &effects.in_words, reply.ok, json!({"exit_code": reply.result["exit_code"]}), effects),
+            Ok(reply) => self.report(
+                reply.text + &effects.in_words,
+                reply.ok,
+                json!({"exit_code": reply.result["exit_code"]}),
+                effects,
+            ),
             Err(Halt::Interrupted(_)) => {
-                let text = format!("[error: it was killed, since there are too many jobs for it to go on as one]{}", effects.in_words);
+                let text = format!(
+                    "[error: it was killed, since there are too many jobs for it to go on as one]{}",
+                    effects.in_words
+                );
                 self.report(text, false, json!({}), effects)
             }
             Err(halt) => failure(&halt.to_string()),
@@ -112,30 +152,52 @@ impl Toolbox {
         let (client, reply, effects) = call.make(self.take_client(interrupt)?, interrupt, &mut ());
         self.client = Some(client);
         // Its own text names the file.
-        let remarks = String::from_iter(effects.in_words.lines().skip(1 + usize::from(effects.changes_total > 0)).map(|line| format!("\n{line}")));
-        let result = self.report(reply.as_ref().map_or_else(Halt::to_string, |it| it.text.clone()) + &remarks, reply.is_ok_and(|it| it.ok), json!({}), effects);
+        let remarks = String::from_iter(
+            effects
+                .in_words
+                .lines()
+                .skip(1 + usize::from(effects.changes_total > 0))
+                .map(|line| format!("\n{line}")),
+        );
+        let result = self.report(
+            reply.as_ref().map_or_else(Halt::to_string, |it| it.text.clone()) + &remarks,
+            reply.is_ok_and(|it| it.ok),
+            json!({}),
+            effects,
+        );
         Ok(result)
     }
 
     fn read(&mut self, arguments: Value, interrupt: &Interrupt) -> Result<Value, Halt> {
         let (client, path) = (self.client(interrupt)?, arguments["path"].clone());
-        let is_whole = arguments.as_object().is_some_and(|all| all.values().filter(|it| !it.is_null()).count() == 1);
+        let is_whole =
+            arguments.as_object().is_some_and(|all| all.values().filter(|it| !it.is_null()).count() == 1);
         let reply = client.call(READ_FILE, sized(arguments, "max_bytes"), interrupt, &mut ())?;
         let start = reply.result["content_base64"].as_str().filter(|_| is_whole).unwrap_or_default();
         // A WAVE file starts as WebP does.
         let is_other_riff = start.starts_with("UklGR") && start.get(11..16) != Some("XRUJQ");
-        let Some((_, mime_type)) = PICTURES.iter().find(|(magic, _)| start.starts_with(magic) && !is_other_riff) else {
+        let Some((_, mime_type)) =
+            PICTURES.iter().find(|(magic, _)| start.starts_with(magic) && !is_other_riff)
+        else {
             return Ok(json!({"content": [{"type": "text", "text": reply.text}], "isError": !reply.ok}));
         };
-        let whole = client.call(READ_FILE, json!({"path": path, "max_bytes": PICTURE_BYTES}), interrupt, &mut ())?.result;
+        let whole = client
+            .call(READ_FILE, json!({"path": path, "max_bytes": PICTURE_BYTES}), interrupt, &mut ())?
+            .result;
         Ok(match whole["content_base64"].as_str().filter(|_| whole["next_offset"].is_null()) {
-            Some(data) => json!({"content": [{"type": "image", "data": data, "mimeType": mime_type}], "isError": false}),
-            None => failure(&format!("the picture has {} bytes; scale it down to {PICTURE_BYTES} or fewer", whole["size"])),
+            Some(data) => {
+                json!({"content": [{"type": "image", "data": data, "mimeType": mime_type}], "isError": false})
+            }
+            None => failure(&format!(
+                "the picture has {} bytes; scale it down to {PICTURE_BYTES} or fewer",
+                whole["size"]
+            )),
         })
     }
 
     fn preview(&mut self, command: &str, interrupt: &Interrupt) -> Result<Value, Halt> {
-        let mut own = OwnCommand::new(self.take_client(interrupt)?, interrupt, command, self.answer_time.mul_f64(0.8));
+        let mut own =
+            OwnCommand::new(self.take_client(interrupt)?, interrupt, command, self.answer_time.mul_f64(0.8));
         let preview = own.preview();
         self.client = Some(own.into_client());
         let mut preview = match preview? {
@@ -151,10 +213,15 @@ impl Toolbox {
 
     fn undo(&mut self, interrupt: &Interrupt) -> Result<Value, Halt> {
         while let Some(record) = self.records.pop() {
-            let undone: Restored = self.client(interrupt)?.ask("undo_record", json!(RecordName { record: Some(record) }), &Interrupt::default())?;
+            let undone: Restored = self.client(interrupt)?.ask(
+                "undo_record",
+                json!(RecordName { record: Some(record) }),
+                &Interrupt::default(),
+            )?;
             // The person may have undone it already.
             if !undone.restored.is_empty() || !undone.skipped.is_empty() {
-                let restored = Vec::from_iter(undone.restored.iter().take(MOST_LISTED).map(|change| &change.path));
+                let restored =
+                    Vec::from_iter(undone.restored.iter().take(MOST_LISTED).map(|change| &change.path));
                 let fields = json!({"restored": restored, "skipped": &undone.skipped[..undone.skipped.len().min(MOST_LISTED)]});
                 return Ok(result(agent::undone_in_words(&undone), undone.skipped.is_empty(), fields));
             }
@@ -164,7 +231,12 @@ impl Toolbox {
 
     fn report_job(&mut self, name: &str, JobNews { text, end }: JobNews) -> Value {
         match end {
-            Some((exit_code, effects)) => self.report(text, true, json!({"job": name, "running": false, "exit_code": exit_code}), effects),
+            Some((exit_code, effects)) => self.report(
+                text,
+                true,
+                json!({"job": name, "running": false, "exit_code": exit_code}),
+                effects,
+            ),
             None => result(text, true, json!({"job": name, "running": true})),
         }
     }

@@ -114,11 +114,18 @@ pub fn misfit(name: &str, arguments: &Value) -> Option<String> {
         let (fits, kind) = match known.get(key).and_then(|schema| schema["type"].as_str()) {
             None => {
                 let names = Vec::from_iter(known.keys().map(String::as_str)).join(", ");
-                return Some(format!("{name} does not understand \"{key}\"; it takes {}", if names.is_empty() { "nothing" } else { &names }));
+                return Some(format!(
+                    "{name} does not understand \"{key}\"; it takes {}",
+                    if names.is_empty() { "nothing" } else { &names }
+                ));
             }
             Some("string") => (value.is_string(), "a string"),
-            Some("boolean") => (value.is_boolean() || is_quoted(|text| text.parse::<bool>().is_ok()), "true or false"),
-            Some("integer") => (value.is_u64() || is_quoted(|text| text.parse::<u64>().is_ok()), "a whole number"),
+            Some("boolean") => {
+                (value.is_boolean() || is_quoted(|text| text.parse::<bool>().is_ok()), "true or false")
+            }
+            Some("integer") => {
+                (value.is_u64() || is_quoted(|text| text.parse::<u64>().is_ok()), "a whole number")
+            }
             Some(_) => (value.is_number() || is_quoted(|text| text.parse::<f64>().is_ok()), "a number"),
         };
         if !fits {

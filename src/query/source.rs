@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -16,17 +17,20 @@ use flate2::read::{GzEncoder, MultiGzDecoder};
 const PIPE_MEMORY_BYTES: usize = 16 << 20;
 /// The encoding and the format are decided on this much.
 pub const HEAD_BYTES: u64 = 256 << 10;
+const LONG_BYTES: u64 = 4 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-trait Rewindable: Read + Seek {}
-impl<T: Read + Seek> Rewindable for T {}
+trait Rewindable: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Rewindable for T {}
 
 pub struct Source {
     /// As it was typed.
     pub path: String,
     pub modified: SystemTime,
     bytes: Box<dyn Rewindable>,
+    /// The path in `/proc` by which a regular file can be opened again.
+    descriptor: Option<String>,
     /// Fixed at the start, so that every reading of a growing log sees the same rows.
     size: u64,
     encoding: &'static Encoding,
@@ -38,7 +42,7 @@ pub struct Source {
 
 impl Source {
     pub fn open(path: &Path, stated: Option<&'static Encoding>) -> Result<Self> {
-        let mut modified = SystemTime::now();
+        let (mut modified, mut descriptor) = (SystemTime::now(), None);
         let mut bytes = if path == "-" {
             spool(io::stdin())?
         } else {
@@ -47,7 +51,12 @@ impl Source {
             ensure!(!metadata.is_dir(), "{} is a directory; name a file in it", path.display());
             modified = metadata.modified()?;
             // Files in /proc claim to be empty.
-            if metadata.is_file() && metadata.len() > 0 { Box::new(file) } else { spool(file)? }
+            if metadata.is_file() && metadata.len() > 0 {
+                descriptor = Some(format!("/proc/self/fd/{}", file.as_raw_fd()));
+                Box::new(file)
+            } else {
+                spool(file)?
+            }
         };
         let size = bytes.seek(io::SeekFrom::End(0))?;
         let path = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
@@ -56,6 +65,7 @@ impl Source {
             path,
             modified,
             bytes,
+            descriptor,
             size,
             encoding: UTF_8,
             has_byte_order_mark,
@@ -70,6 +80,18 @@ impl Source {
         source.guess = (marked.or(stated).is_none() && source.encoding != UTF_8)
             .then(|| format!("the text is read as {}; --encoding names another", source.encoding.name()));
         Ok(source)
+    }
+
+    /// The same bytes with a position of their own, if the file is long enough to be worth a second thread.
+    pub fn reopen_if_long(&self) -> Option<Self> {
+        let file = File::open(self.descriptor.as_ref().filter(|_| self.size > LONG_BYTES)?).ok()?;
+        Some(Self {
+            bytes: Box::new(file),
+            descriptor: None,
+            path: self.path.clone(),
+            guess: self.guess.clone(),
+            ..*self
+        })
     }
 
     fn head(&mut self) -> Result<Vec<u8>> {

@@ -53,6 +53,16 @@ impl Table {
         Ok(Self { source, format, options, totals: None, last_row: None })
     }
 
+    pub fn reopen_if_long(&self) -> Option<Self> {
+        let (source, format, options) =
+            (self.source.reopen_if_long()?, self.format.clone(), self.options.clone());
+        Some(Self { source, format, options, totals: None, last_row: None })
+    }
+
+    pub fn has_totals(&self) -> bool {
+        self.totals.is_some()
+    }
+
     pub fn read(&mut self, sink: Sink) -> Result<Remarks> {
         let totals = self.totals.as_ref();
         let is_totals = |record: &Record| totals.is_some_and(|totals| totals.span == record.span);

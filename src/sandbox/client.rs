@@ -239,7 +239,9 @@ impl Client {
         if self.send("cancel", json!({"id": id})).is_ok() {
             // A reply that comes later is passed over by the next call.
             let briefly = Interrupt::default().with_deadline(Some(CANCEL_WAIT));
-            if let Err(Fault::Ended | Fault::Misbehaved(_)) = self.await_reply(id, (GRACE, MAX_CALL_BYTES), &briefly, &mut ()) {
+            if let Err(Fault::Ended | Fault::Misbehaved(_)) =
+                self.await_reply(id, (GRACE, MAX_CALL_BYTES), &briefly, &mut ())
+            {
                 self.fail("failed while a call was cancelled");
             }
         }

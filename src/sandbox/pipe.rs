@@ -61,8 +61,13 @@ impl Pipe {
         let (lines, incoming) = bounded(1);
         let (tail, stderr_tail) = bounded(1);
         let (running, exited) = bounded(0);
-        let pipe =
-            Self { child: Some(child), outgoing: Some(Arc::new(outgoing)), incoming, stderr: stderr_tail, exited };
+        let pipe = Self {
+            child: Some(child),
+            outgoing: Some(Arc::new(outgoing)),
+            incoming,
+            stderr: stderr_tail,
+            exited,
+        };
         let end = lines.clone();
         spawn(move || write_all(stdin, &to_write))?;
         spawn(move || read_lines(stdout, &lines))?;

@@ -57,7 +57,15 @@ impl Target {
     /// A container, with its own directory and user.
     pub fn new(engine: Engine, container: &str) -> Self {
         let container = container.to_owned();
-        Self { engine, via: None, container, workdir: None, user: None, secret_variables: Vec::new(), passes_keys: false }
+        Self {
+            engine,
+            via: None,
+            container,
+            workdir: None,
+            user: None,
+            secret_variables: Vec::new(),
+            passes_keys: false,
+        }
     }
 
     /// This machine, in the current directory.

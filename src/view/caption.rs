@@ -20,10 +20,12 @@ impl Caption {
             (RUN_SHELL, Some(command), ..) => return Self::command(command),
             (WRITE_FILE, _, Some(path), Some(content)) => {
                 let verb = if arguments["append"] == true { "append to" } else { "write" };
-(format!("{verb} {path} ({})", count(content.len(), "byte")), lines(content))
+                (format!("{verb} {path} ({})", count(content.len(), "byte")), lines(content))
             }
             (EDIT_FILE, _, Some(path), _) => {
-                let marked = |sign: char, key| lines(text(key).unwrap_or_default()).into_iter().map(move |line| format!("{sign}{line}"));
+                let marked = |sign: char, key| {
+                    lines(text(key).unwrap_or_default()).into_iter().map(move |line| format!("{sign}{line}"))
+                };
                 (format!("edit {path}"), marked('-', "old").chain(marked('+', "new")).collect())
             }
             (READ_FILE, _, Some(path), _) => match arguments["offset"].as_u64() {

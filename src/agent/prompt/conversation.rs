@@ -31,7 +31,11 @@ impl Conversation {
         let system = Message::System(wording::TOOLS_SYSTEM.to_owned());
         let messages = Vec::from_iter([system].into_iter().chain(earlier).chain([Message::User(opening)]));
         Self {
-            tools: tools::definitions().into_iter().take(if is_small { tools::FOR_SMALL_MODELS } else { usize::MAX }).map(offered).collect(),
+            tools: tools::definitions()
+                .into_iter()
+                .take(if is_small { tools::FOR_SMALL_MODELS } else { usize::MAX })
+                .map(offered)
+                .collect(),
             earlier: 1,
             task: messages.len() - 1,
             messages,

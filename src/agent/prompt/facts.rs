@@ -14,6 +14,7 @@ use crate::protocol::workspace::{Entry, Kind};
 use crate::shell::quoted;
 
 const LISTING_BYTES: usize = 300;
+const FILES_SHOWN: usize = 4;
 const PREVIEW_LINES: usize = 3;
 const ROOM_MESSAGES: usize = 4;
 /// Of the tasks before the last, a small model sees only the requests.
@@ -57,10 +58,7 @@ fn exchange(recap: &Recap) -> Vec<Message> {
 /// What a small model is to start with comes last, where it heeds it best.
 pub fn for_script(task: &Task, situation: &Situation, detail: Detail) -> String {
     let decoder = situation.decoder().filter(|_| detail == Detail::Contents).map(str::to_owned);
-    let starts = decoder
-        .or_else(|| situation.setting_reader().filter(|_| detail != Detail::Bare))
-        .into_iter()
-        .chain(file_to_write(situation, detail).map(here_document));
+    let starts = decoder.into_iter().chain(file_to_write(situation, detail).map(here_document));
     starts.fold(with_facts(task, situation, detail), |text, start| {
         format!("{text}\nStart with: {}", text::clean(&start))
     })
@@ -72,11 +70,10 @@ fn with_facts(task: &Task, situation: &Situation, detail: Detail) -> String {
     if detail != Detail::Bare {
         facts.push(heading(&situation.directory, &situation.user) + &listing(situation, detail));
     }
-    let is_shown = |input: &&Input| detail == Detail::Contents || is_script(&input.entry.path);
+    let is_about_text = !(situation.goal.is_inquiry() && situation.goal.says(words::METADATA));
+    let is_shown =
+        |input: &&Input| is_about_text && (detail == Detail::Contents || is_script(&input.entry.path));
     facts.extend(situation.inputs.iter().filter(is_shown).filter_map(preview));
-    let setting =
-        situation.setting_reader().zip(situation.setting.as_ref()).filter(|_| detail != Detail::Bare);
-    facts.extend(setting.map(|(reader, setting)| format!("$ {reader}\n{}", setting.line)));
     facts.extend(situation.failing.iter().flat_map(|failing| failure(failing, situation)));
     facts.extend(situation.processes.iter().map(Excerpt::as_typed));
     facts.extend(notes(situation));
@@ -127,7 +124,14 @@ fn listing(situation: &Situation, detail: Detail) -> String {
 
 fn preview(input: &Input) -> Option<String> {
     let excerpt = input.excerpt.as_ref().map(Excerpt::as_typed);
-    excerpt.or_else(|| start(input))
+    // The listing of the working directory has what is below that.
+    let files = (input.entry.path.starts_with('/') && !input.files.is_empty()).then(|| {
+        let more = if input.files.len() > FILES_SHOWN { " …" } else { "" };
+        let shown =
+            input.files.iter().step_by(input.files.len().div_ceil(FILES_SHOWN)).map(|path| quoted(path));
+        format!("Files under {}: {}{more}", quoted(&input.entry.path), Vec::from_iter(shown).join(" "))
+    });
+    excerpt.or(files).or_else(|| start(input))
 }
 
 fn start(input: &Input) -> Option<String> {

@@ -19,6 +19,11 @@ const SYNONYM_WEIGHT: f64 = 0.7;
 /// Keeps an example of two words from winning on one of them.
 const LENGTH_PRIOR: f64 = 6.0;
 const STEM_CHARS: usize = 6;
+const MOST_SHOWN: usize = 2;
+/// The names that the examples give a directory.
+pub const A_DIRECTORY: &str = r"\b(docs|src|logs)\b";
+/// They say nothing of an example's kind.
+const SAMPLE_NAMES: &str = "app docs essay leo mira src";
 
 #[derive(Deserialize)]
 pub struct Recipe {
@@ -48,19 +53,26 @@ pub struct Match {
 static LIBRARY: LazyLock<Vec<Indexed>> = LazyLock::new(|| index(recipes().unwrap_or_default()));
 
 /// The nearest first. A task that `saves` its result may be like a question, too.
-pub fn nearest(goal: &Goal, saves: bool, most: usize) -> Vec<Match> {
+/// One that `is_about_a_tree` of files is like no example about a single file.
+pub fn nearest(goal: &Goal, saves: bool, is_about_a_tree: bool) -> Vec<Match> {
     let asked = terms(&goal.text);
     let (is_inquiry, wants_change) = (goal.is_inquiry(), goal.wants_change());
     let suits = |entry: &&Indexed| if entry.recipe.is_inquiry { saves || !wants_change } else { !is_inquiry };
-    let scored = LIBRARY.iter().filter(suits).map(|entry| {
-        let shared = entry.terms.iter().filter(|(term, _)| asked.contains(term));
-        let shared: f64 = shared.map(|(_, weight)| weight).sum();
-        let is_close = shared >= CLOSE_SHARE * entry.weight;
-        (shared / (entry.weight + LENGTH_PRIOR).sqrt(), Match { recipe: &entry.recipe, is_close })
-    });
-    let mut scored: Vec<_> = scored.filter(|(score, _)| *score >= LEAST_SCORE).collect();
+    let scored = LIBRARY
+        .iter()
+        .filter(suits)
+        .filter(|entry| !is_about_a_tree || regex!(A_DIRECTORY).is_match(&entry.recipe.task))
+        .map(|entry| {
+            let shared = entry.terms.iter().filter(|(term, _)| asked.contains(term));
+            let shared: f64 = shared.map(|(_, weight)| weight).sum();
+            let is_close = shared >= CLOSE_SHARE * entry.weight;
+            (shared / (entry.weight + LENGTH_PRIOR).sqrt(), Match { recipe: &entry.recipe, is_close })
+        });
+    let mut scored: Vec<_> = scored
+        .filter(|(score, _)| *score >= if is_about_a_tree { LEAST_SCORE / 2.0 } else { LEAST_SCORE })
+        .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored.into_iter().take(most).map(|(_, found)| found).collect()
+    scored.into_iter().take(MOST_SHOWN).map(|(_, found)| found).collect()
 }
 
 fn recipes() -> Result<Vec<Recipe>, toml::de::Error> {
@@ -95,7 +107,9 @@ fn terms(text: &str) -> BTreeSet<String> {
     let text = regex!(r"cu[aá]nt[oa]s|wie viele|combien|quant[oa]s").replace_all(&text, "how many");
     let text = regex!(r"[\w/.-]*\w\.([a-z]\w{0,4})(?-u:\b)").replace_all(&text, " $1");
     let words = text.split(|c: char| !c.is_alphanumeric());
-    let words = words.filter(|word| word.starts_with(char::is_alphabetic) && !lists(STOP_WORDS, word));
+    let words = words.filter(|word| {
+        word.starts_with(char::is_alphabetic) && !lists(STOP_WORDS, word) && !lists(SAMPLE_NAMES, word)
+    });
     words.map(stem).filter(|stem| stem.len() > 1).collect()
 }
 
@@ -125,7 +139,7 @@ mod tests {
             ("¿Cuántas palabras tiene carta.txt?", Some("How many words are in essay.txt?")),
             ("scan the neighbours with nmap", None),
         ] {
-            let found = nearest(&Goal::read(task), false, 1);
+            let found = nearest(&Goal::read(task), false, false);
             assert_eq!(found.first().map(|found| &*found.recipe.task), expected, "{task}");
         }
     }
@@ -136,7 +150,7 @@ mod tests {
             ("how many commits does the repo have?", true),
             ("how many files does the last commit touch?", false),
         ] {
-            assert_eq!(nearest(&Goal::read(task), false, 1)[0].is_close, expected, "{task}");
+            assert_eq!(nearest(&Goal::read(task), false, false)[0].is_close, expected, "{task}");
         }
     }
 }

@@ -68,7 +68,11 @@ pub fn here_document(path: &str) -> String {
 
 /// The result of `preview_shell`. `need` says why it stops short.
 pub fn previewed(result: &str, diff: &str, need: Option<String>, diff_bytes: usize) -> String {
-    let diff = if diff.is_empty() { "[it would change no file]".to_owned() } else { cut_middle(clean(diff).trim_end(), diff_bytes) };
+    let diff = if diff.is_empty() {
+        "[it would change no file]".to_owned()
+    } else {
+        cut_middle(clean(diff).trim_end(), diff_bytes)
+    };
     let need = need.map(|need| format!("; it stops short, since it {need}")).unwrap_or_default();
     format!("{result}\n{diff}\n[a preview: nothing was changed{need}]")
 }

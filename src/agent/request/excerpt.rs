@@ -85,13 +85,6 @@ impl Excerpt {
         (!lines.is_empty()).then(|| Self { command: command.into(), output: first_lines(lines.into_iter()) })
     }
 
-    pub fn listing(directory: &str, files: &[String]) -> Self {
-        Self {
-            command: format!("find {} -type f", quoted(directory)),
-            output: first_lines(files.iter().map(String::as_str)),
-        }
-    }
-
     /// Whether it shows what is inside an encoded file.
     pub fn is_decoded(&self) -> bool {
         self.command.starts_with("cat ")

@@ -55,6 +55,8 @@ pub struct Input {
     /// None of its text is shown.
     pub is_secret: bool,
     pub origin: Origin,
+    /// Some of those below a directory, by their paths from it.
+    pub files: Vec<String>,
 }
 
 /// How the task comes to be about a file.
@@ -69,7 +71,16 @@ pub enum Origin {
 
 impl Input {
     pub fn new(entry: Entry, origin: Origin) -> Self {
-        Self { entry, start: None, is_whole: false, form: None, excerpt: None, is_secret: false, origin }
+        Self {
+            entry,
+            start: None,
+            is_whole: false,
+            form: None,
+            excerpt: None,
+            is_secret: false,
+            origin,
+            files: Vec::new(),
+        }
     }
 }
 
@@ -181,13 +192,19 @@ impl Situation {
         Some(&*excerpt.command).filter(|_| self.goal.is_inquiry() || self.goal.says("decode"))
     }
 
-    /// The command that prints the setting whose value is asked for.
-    pub fn setting_reader(&self) -> Option<String> {
-        let setting = self
-            .setting
-            .as_ref()
-            .filter(|_| self.goal.is_inquiry() && !self.goal.says(words::WHEREABOUTS))?;
-        Some(format!("sed -n {}p {}", setting.number, shell::quoted(&setting.path)))
+    /// The one directory that the task names, if it names no file.
+    pub fn only_directory(&self) -> Option<&Input> {
+        let [input] = &self.inputs[..] else { return None };
+        Some(input).filter(|input| input.entry.kind == Kind::Directory)
+    }
+
+    /// The extension by which the task picks among that directory's files, as in "the pdfs".
+    pub fn extension(&self) -> Option<String> {
+        let input = self.only_directory()?;
+        let extensions =
+            input.files.iter().filter_map(|path| Some(file_name(path).rsplit_once('.')?.1.to_lowercase()));
+        let rest = Goal::read(&self.goal.text.replace(&input.entry.path, " "));
+        extensions.into_iter().find(|extension| extension.len() > 1 && rest.mentions(extension))
     }
 
     /// The task's one product, if it is a text file that an answer could be saved in.

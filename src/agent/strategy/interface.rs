@@ -3,7 +3,7 @@
 use crate::agent::prompt::Conversation;
 use crate::agent::request::Situation;
 use crate::agent::settings::Task;
-use crate::agent::stall::Flaw;
+use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::Step;
 use crate::agent::world::ReplyLength;
 
@@ -29,6 +29,11 @@ pub trait Strategy {
 
     /// What only this strategy can see to be wrong.
     fn flaw(&self, _step: &Step, _situation: &Situation) -> Option<Flaw> {
+        None
+    }
+
+    /// What a fresh start is told after `stall`. `last` is the step that it came from.
+    fn advice(&self, _stall: &Stall, _last: Option<&Step>) -> Option<String> {
         None
     }
 

@@ -6,6 +6,7 @@
 mod columns;
 mod interface;
 mod openings;
+mod quote;
 mod repair;
 mod setting;
 mod shell;

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use super::interface::Strategy;
+use super::quote::Quote;
 use super::repair::Repair;
 use super::setting::Setting;
 use super::shell::Shell;
@@ -45,6 +46,8 @@ impl Openings {
                 Some(Rc::new(table))
             } else if let Some(repair) = Repair::applies(situation) {
                 Some(Rc::new(repair))
+            } else if let Some(quote) = Quote::applies(situation) {
+                Some(Rc::new(quote))
             } else {
                 Setting::applies(situation).map(|setting| Rc::new(setting) as _)
             };

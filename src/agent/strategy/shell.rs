@@ -27,14 +27,14 @@ impl Strategy for Shell {
     fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
         let script = Vec::from_iter(examples::for_script(situation));
         // What the harness has seen for itself is a better guide than a guess from the words.
-        let has_a_lead = !script.is_empty()
-            || situation.decoder().is_some()
-            || situation.processes.is_some()
-            || situation.setting_reader().is_some();
+        let has_a_lead = !script.is_empty() || situation.decoder().is_some() || situation.processes.is_some();
         let recipes = if has_a_lead {
             Vec::new()
         } else {
-            library::nearest(&situation.goal, situation.result_file().is_some(), 2)
+            let is_about_a_tree = situation.only_directory().is_some()
+                && situation.repository().is_none()
+                && situation.goal.is_inquiry();
+            library::nearest(&situation.goal, situation.result_file().is_some(), is_about_a_tree)
         };
         let shown = |recipe, block| examples::from_recipe(recipe, block, situation);
         let nearest_last = recipes.iter().rev().map(|found| shown(found.recipe, &found.recipe.block));
@@ -71,6 +71,13 @@ impl Strategy for Shell {
 
     fn reply_length(&self) -> ReplyLength {
         ReplyLength::Usual
+    }
+
+    /// A question about a tree of files has to go by the word and the kind of file that it names.
+    fn flaw(&self, step: &Step, situation: &Situation) -> Option<Flaw> {
+        situation.only_directory().filter(|_| situation.goal.is_inquiry() && !step.wrote)?;
+        let named = situation.extension().into_iter().chain(situation.goal.sought_word().map(str::to_owned));
+        named.into_iter().find(|word| !judge::uses(step, word)).map(Flaw::Ignored)
     }
 
     fn takes_corrections(&self) -> bool {

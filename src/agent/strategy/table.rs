@@ -8,7 +8,7 @@ use crate::agent::prompt::wording::{QUOTED_BYTES, brief};
 use crate::agent::prompt::{Conversation, facts};
 use crate::agent::request::{Goal, Origin, Situation, file_name, is_script, looks_secret};
 use crate::agent::settings::{Recap, Task};
-use crate::agent::stall::Flaw;
+use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::Step;
 use crate::agent::world::World;
 use crate::agent::{judge, words};
@@ -114,7 +114,10 @@ impl Table {
         } else if target.is_some() {
             is_named || follows_sql
         } else if goal.is_inquiry() {
-            is_named || (!goal.says(words::MEASURES) && description.columns.len() > 1)
+            is_named
+                || (!goal.says(words::MEASURES)
+                    && !goal.says(words::METADATA)
+                    && description.columns.len() > 1)
         } else {
             // "Delete sales.csv" is about the file, and JSON often holds settings.
             let may_be_about_rows = description.format != "json"
@@ -183,9 +186,8 @@ impl Strategy for Table {
             let examples = EXAMPLES.iter().map(|(request, sql)| (format!("Request: {request}"), fenced(sql)));
             let earlier = self.earlier.iter().map(|(request, sql)| (self.request(request), fenced(sql)));
             let mut turns = Vec::from_iter(examples.chain(earlier));
-            turns.push((format!("{background}{}{form}", self.request(&task.text)), String::new()));
+            turns.push((format!("{schema}{background}{}{form}", self.request(&task.text)), String::new()));
             turns[0].0.insert_str(0, RIDES);
-            turns[EXAMPLES.len()].0.insert_str(0, &schema);
             let mut turns =
                 Vec::from_iter(turns.into_iter().map(|(request, sql)| (text::clean(&request), sql)));
             let (last, _) = turns.pop().unwrap_or_default();
@@ -249,7 +251,9 @@ impl Strategy for Table {
                 || categories
                     .chain(columns.iter().flat_map(|it| &it.matches))
                     .any(|known| known.eq_ignore_ascii_case(value))
-                || (is_date && !judge::is_trivial(step))
+                || (is_date
+                    && !judge::is_trivial(step)
+                    && (value.len() < 10 || self.said.contains(char::is_numeric)))
         };
         // A word that also names the file or a column says what the rows are, not which.
         let is_a_name = |value: &str| {
@@ -270,13 +274,33 @@ impl Strategy for Table {
             telling.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value))
         {
             Flaw::Ignored(value.clone())
-        } else if regex!(r"(?i)(^|; )DELETE FROM t$").is_match(&sql) {
+        } else if step.wrote && step.printed().contains("the table has 0 rows") {
             Flaw::NoAnswer("it deletes every row")
         } else {
             return (is_only_an_order && !step.wrote && sql.starts_with("SELECT *"))
                 .then(|| Flaw::NotChanged(self.path.clone()));
         };
         Some(if step.wrote { Flaw::Stray(flaw.to_string().replace("that is no answer: ", "")) } else { flaw })
+    }
+
+    fn advice(&self, stall: &Stall, last: Option<&Step>) -> Option<String> {
+        let (sql, text) = (sql_in(&last?.action)?, &last?.text);
+        match stall {
+            Stall::Flawed(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
+            Stall::Flawed(Flaw::NotChanged(_)) if sql.starts_with("SELECT") && sql.contains("ORDER BY") => {
+                Some(
+                    "SELECT changes nothing. To sort t itself, start with: ALTER TABLE t ORDER BY".to_owned(),
+                )
+            }
+            // It has taken a column from the examples.
+            Stall::Failed(_) if text.contains("no such column") => {
+                let names = Vec::from_iter(
+                    self.description.columns.iter().take(MOST_COLUMNS).map(|column| &*column.name),
+                );
+                Some(format!("Use only these columns: {}", names.join(", ")))
+            }
+            _ => None,
+        }
     }
 
     fn later_openings_know_more(&self) -> bool {

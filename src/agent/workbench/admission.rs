@@ -60,7 +60,9 @@ impl Admission {
                 }
             }
             // The job may be a shell.
-            Action::Job { input, .. } => dangers.found = guard::in_shell(input.as_deref().unwrap_or_default()),
+            Action::Job { input, .. } => {
+                dangers.found = guard::in_shell(input.as_deref().unwrap_or_default())
+            }
             Action::Read { .. } | Action::Invalid { .. } => {}
         }
         for (path, found) in in_files {

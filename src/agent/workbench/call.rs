@@ -65,17 +65,21 @@ impl Call<'_> {
                 originals.iter().try_for_each(|(typed, old)| self.restore(typed, old, &mut made))?;
                 Ok(made)
             }
-            Action::Write { path, content, appends: true } => {
-                Ok(self.send(action, &WriteFile { path, content: Some(content), append: true, ..WriteFile::default() })?.0)
-            }
+            Action::Write { path, content, appends: true } => Ok(self
+                .send(
+                    action,
+                    &WriteFile { path, content: Some(content), append: true, ..WriteFile::default() },
+                )?
+                .0),
             Action::Edit { path, old, new } => Ok(self.send(action, &EditFile { path, old, new })?.0),
             Action::Job { .. } => Ok(Step::new(action, String::new())),
             Action::Write { path, content, .. } => {
                 self.write(action, path, content, originals.pop().map(|(_, old)| old))
             }
-            Action::Read { path, offset, line, lines } => {
- self.read(action, ReadFile { path, offset: *offset, line: *line, lines: *lines, ..ReadFile::default() })
-}
+            Action::Read { path, offset, line, lines } => self.read(
+                action,
+                ReadFile { path, offset: *offset, line: *line, lines: *lines, ..ReadFile::default() },
+            ),
             Action::Invalid { problem, .. } => Ok(Step::refused(action, problem)),
         }
     }

@@ -27,7 +27,11 @@ pub fn originals(link: &mut Link, action: &Action, directory: &str) -> Result<Or
         .iter()
         .flat_map(|command| command.words_and_files())
         .filter(|word| file_name(word).contains('.'));
-    let written = if let Action::Write { path, .. } | Action::Edit { path, .. } = action { Some(path.as_str()) } else { None };
+    let written = if let Action::Write { path, .. } | Action::Edit { path, .. } = action {
+        Some(path.as_str())
+    } else {
+        None
+    };
     let mut originals = Originals::new();
     for word in words.chain(written).take(INSPECTED_FILES) {
         let path = word.strip_prefix(&format!("{directory}/")).unwrap_or(word).trim_start_matches("./");

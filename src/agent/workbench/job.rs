@@ -73,7 +73,9 @@ impl Job {
     pub fn wait(&self, time: Duration) -> MutexGuard<'_, JobState> {
         match self.state() {
             state if state.end.is_some() => state,
-            state => self.shared.has_changed.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner).0,
+            state => {
+                self.shared.has_changed.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner).0
+            }
         }
     }
 
@@ -118,7 +120,8 @@ impl Audience for &Shared {
         if state.head.len() < KEPT_BYTES { &mut state.head } else { &mut state.tail }.push_str(text);
         let excess = state.tail.ceil_char_boundary(state.tail.len().saturating_sub(KEPT_BYTES));
         state.tail.drain(..excess);
-        (state.dropped_bytes, state.last_output_at) = (state.dropped_bytes + excess as u64, Some(Instant::now()));
+        (state.dropped_bytes, state.last_output_at) =
+            (state.dropped_bytes + excess as u64, Some(Instant::now()));
         self.has_changed.notify_all();
     }
 }

@@ -65,8 +65,14 @@ impl Jobs {
             return Ok(Err(format!("there are {MOST_JOBS} jobs already; stop one of {}", self.names())));
         }
         let client = Client::attach(&self.target, patience.interrupt, &mut drop)?;
-        let arguments = json!({"command": command, "terminal": true, "stream": true, "timeout": LONGEST_TIMEOUT_SECONDS});
-        let call = RecordedCall { title: format!("{JOB_TASK}{name}: {command}"), name: RUN_SHELL, arguments, on_loss };
+        let arguments =
+            json!({"command": command, "terminal": true, "stream": true, "timeout": LONGEST_TIMEOUT_SECONDS});
+        let call = RecordedCall {
+            title: format!("{JOB_TASK}{name}: {command}"),
+            name: RUN_SHELL,
+            arguments,
+            on_loss,
+        };
         self.jobs.insert(name.to_owned(), Job::start(client, command.to_owned(), call)?);
         self.news(name, Some(""), patience)
     }
@@ -77,19 +83,29 @@ impl Jobs {
 
     /// Takes over a command that is running for longer than its caller can wait.
     pub fn adopt(&mut self, job: Job, output_bytes: usize) -> (String, JobNews) {
-        let name = (1..).map(|number| format!("run-{number}")).find(|name| !self.jobs.contains_key(name)).unwrap_or_default();
+        let name = (1..)
+            .map(|number| format!("run-{number}"))
+            .find(|name| !self.jobs.contains_key(name))
+            .unwrap_or_default();
         let output = job.state().take_output(output_bytes);
-        let note = format!("[still running after {} s, as the job {name}: call job to wait for it, or to stop it]", job.started.elapsed().as_secs());
+        let note = format!(
+            "[still running after {} s, as the job {name}: call job to wait for it, or to stop it]",
+            job.started.elapsed().as_secs()
+        );
         self.jobs.insert(name.clone(), job);
         (name, JobNews { text: format!("{}\n{note}", output.trim_end()).trim_start().to_owned(), end: None })
     }
 
     pub fn attend(&mut self, name: &str, input: Option<&str>, stop: bool, patience: Patience) -> Answered {
         let (names, input) = (self.names(), input.filter(|input| !input.is_empty()));
-        let Some(job) = self.jobs.get_mut(name) else { return Ok(Err(format!("there is no job {name}; the jobs are: {names}"))) };
+        let Some(job) = self.jobs.get_mut(name) else {
+            return Ok(Err(format!("there is no job {name}; the jobs are: {names}")));
+        };
         match (input, job.keyboard()) {
             (Some(_), _) if stop => return Ok(Err("give input or stop, not both".to_owned())),
-            (Some(_), None) => return Ok(Err(format!("{name} has no terminal to type into; start_job gives a program one"))),
+            (Some(_), None) => {
+                return Ok(Err(format!("{name} has no terminal to type into; start_job gives a program one")));
+            }
             (Some(input), Some(keyboard)) => keyboard.type_in(&keys(input)),
             (None, _) if stop => job.stop(),
             (None, _) => {}
@@ -100,7 +116,11 @@ impl Jobs {
     /// A line for each.
     pub fn list(&self) -> Vec<String> {
         let line = |(name, job): (&String, &Job)| {
-            let state = if job.state().end.is_some() { "ended".to_owned() } else { format!("{} s", job.started.elapsed().as_secs()) };
+            let state = if job.state().end.is_some() {
+                "ended".to_owned()
+            } else {
+                format!("{} s", job.started.elapsed().as_secs())
+            };
             format!("{name} ({state}): {}", cut_middle(job.command.lines().next().unwrap_or_default(), 100))
         };
         self.jobs.iter().map(line).collect()
@@ -112,11 +132,17 @@ impl Jobs {
 
     /// Gives the names of those that were running.
     pub fn stop_all(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.jobs).into_iter().filter(|(_, job)| job.state().end.is_none()).map(|(name, _)| name).collect()
+        std::mem::take(&mut self.jobs)
+            .into_iter()
+            .filter(|(_, job)| job.state().end.is_none())
+            .map(|(name, _)| name)
+            .collect()
     }
 
     fn names(&self) -> String {
-        Some(Vec::from_iter(self.jobs.keys().map(String::as_str)).join(", ")).filter(|names| !names.is_empty()).unwrap_or("none".into())
+        Some(Vec::from_iter(self.jobs.keys().map(String::as_str)).join(", "))
+            .filter(|names| !names.is_empty())
+            .unwrap_or("none".into())
     }
 
     /// `typed` is what it has just been given, which its terminal echoes.
@@ -173,6 +199,9 @@ fn keys(input: &str) -> String {
     match input.trim_end_matches('\n').as_bytes() {
         [b'^', letter @ (b'A'..=b'_' | b'a'..=b'z')] => char::from(letter & 0x1f).to_string(),
         [.., last] if last.is_ascii_control() && !input.ends_with('\n') => input.replace('\n', "\r"),
-        _ => format!("{}\r", input.strip_suffix('\n').unwrap_or(input).replace("\r\n", "\r").replace('\n', "\r")),
+        _ => format!(
+            "{}\r",
+            input.strip_suffix('\n').unwrap_or(input).replace("\r\n", "\r").replace('\n', "\r")
+        ),
     }
 }

@@ -87,8 +87,13 @@ impl<'a> OwnCommand<'a> {
 
     fn rehearse(&mut self, diff: bool) -> Result<Rehearsed, sandbox::Error> {
         let timeout = Some(self.timeout.min(PREVIEW_TIME).as_secs_f64());
-        let call =
-            RunShell { command: self.text, timeout, max_output: Some(PREVIEW_BYTES), max_text: Some(PREVIEW_BYTES), ..RunShell::default() };
+        let call = RunShell {
+            command: self.text,
+            timeout,
+            max_output: Some(PREVIEW_BYTES),
+            max_text: Some(PREVIEW_BYTES),
+            ..RunShell::default()
+        };
         let request =
             Rehearse { name: RUN_SHELL.to_owned(), arguments: serde_json::json!(call), fresh: true, diff };
         self.link.ask(&request)

@@ -54,19 +54,31 @@ pub struct CallEffects {
 
 impl RecordedCall {
     /// Gives the client back. An interrupted call has effects too.
-    pub fn make(self, client: Client, interrupt: &Interrupt, audience: &mut dyn Audience) -> (Client, Result<Reply, Halt>, CallEffects) {
+    pub fn make(
+        self,
+        client: Client,
+        interrupt: &Interrupt,
+        audience: &mut dyn Audience,
+    ) -> (Client, Result<Reply, Halt>, CallEffects) {
         let mut link = Link { client, interrupt: interrupt.clone() };
-        let (reply, effects) = self.make_on(&mut link, audience).unwrap_or_else(|halt| (Err(halt), CallEffects::default()));
+        let (reply, effects) =
+            self.make_on(&mut link, audience).unwrap_or_else(|halt| (Err(halt), CallEffects::default()));
         (link.client, reply, effects)
     }
 
-    fn make_on(self, link: &mut Link, audience: &mut dyn Audience) -> Result<(Result<Reply, Halt>, CallEffects), Halt> {
-        let (action, has_terminal) = (Action::as_far_as_known(self.name, &self.arguments), self.arguments["terminal"] == true);
+    fn make_on(
+        self,
+        link: &mut Link,
+        audience: &mut dyn Audience,
+    ) -> Result<(Result<Reply, Halt>, CallEffects), Halt> {
+        let (action, has_terminal) =
+            (Action::as_far_as_known(self.name, &self.arguments), self.arguments["terminal"] == true);
         let directory = link.client.hello().cwd.clone();
         let originals = inspect::originals(link, &action, &directory)?;
         let (mut recording, _) = Recording::start(link, &self.title)?;
         recording.begin_action(link, self.on_loss)?;
-        let reply = link.client.call(self.name, self.arguments, &link.interrupt, audience).map_err(Halt::from);
+        let reply =
+            link.client.call(self.name, self.arguments, &link.interrupt, audience).map_err(Halt::from);
         // The record has to be closed, whatever has become of the caller.
         link.interrupt = Interrupt::default().with_deadline(reply.is_err().then_some(CLOSING_TIME));
         if has_terminal {
@@ -77,18 +89,32 @@ impl RecordedCall {
         let (partial, in_words) = (recording.record.is_partial, report::in_words(&recording.record));
         let effects = Effects { changes: recorded.action, partial, rewrites, ..Effects::default() };
         let has_missed = action.edits_in_place() && effects.changes.is_empty();
-        let accident = judge::accident(&[Rc::new(Step { effects, ..Step::new(&action, String::new()) })]).map(|flaw| flaw.to_string());
+        let accident = judge::accident(&[Rc::new(Step { effects, ..Step::new(&action, String::new()) })])
+            .map(|flaw| flaw.to_string());
         let mut ending = Ending { spared: recorded.refused, ..Ending::default() };
         recording.close(link, &mut ending);
-        let record = link.query(&EndTask {})?.and_then(|ended| ended.record).filter(|_| !ending.changes.is_empty());
+        let record =
+            link.query(&EndTask {})?.and_then(|ended| ended.record).filter(|_| !ending.changes.is_empty());
 
-        let changed = Some(in_words).filter(|words| !words.is_empty()).or(has_missed.then(|| "no file was changed".to_owned()));
+        let changed = Some(in_words)
+            .filter(|words| !words.is_empty())
+            .or(has_missed.then(|| "no file was changed".to_owned()));
         let named = accident.iter().map(|accident| format!("accident: {accident}; undo reverses this call"));
         let lines = changed.into_iter().chain(named).chain(ending.warnings());
         let in_words = lines.map(|line| format!("\n[{}]", cut_middle(&line, WORDS_BYTES))).collect();
         let changes_total = ending.changes.len() + ending.changes_unlisted;
         ending.changes.truncate(MOST_LISTED);
         let changes_partial = ending.unseen.is_some();
-        Ok((reply, CallEffects { changes: ending.changes, changes_total, changes_partial, accident, in_words, record }))
+        Ok((
+            reply,
+            CallEffects {
+                changes: ending.changes,
+                changes_total,
+                changes_partial,
+                accident,
+                in_words,
+                record,
+            },
+        ))
     }
 }

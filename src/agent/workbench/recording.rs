@@ -86,8 +86,12 @@ impl Recording {
     pub fn undo(&mut self, link: &mut Link, task: &str, earlier: &[&str]) -> Result<Option<Restored>, Halt> {
         let is_earlier = self.record.changes.is_empty();
         if is_earlier {
-            let newest =
-                link.query(&History {})?.unwrap_or_default().tasks.into_iter().find(|it| it.changed > 0 && it.standing == Standing::Stands);
+            let newest = link
+                .query(&History {})?
+                .unwrap_or_default()
+                .tasks
+                .into_iter()
+                .find(|it| it.changed > 0 && it.standing == Standing::Stands);
             let is_ours = |text: &str| earlier.iter().any(|ours| is_start_of(text, ours));
             if !newest
                 .is_some_and(|it| it.standing == Standing::Stands && it.text.as_deref().is_some_and(is_ours))

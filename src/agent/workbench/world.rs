@@ -154,7 +154,9 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let done = work(&mut Call {
             link: &mut self.link,
             place: if rehearsed.is_some() { Place::Real } else { Place::View },
-            timeout: rehearsed.and_then(|step| step.action.timeout()).unwrap_or(time.min(self.settings.command_timeout)),
+            timeout: rehearsed
+                .and_then(|step| step.action.timeout())
+                .unwrap_or(time.min(self.settings.command_timeout)),
             max_output: self.settings.max_output,
             wants_diff: self.settings.grant != Grant::ReadOnly,
             keeps_format: !self.goal.says(words::FORMATS),
@@ -290,15 +292,23 @@ impl<'a, 'w> Workbench<'a, 'w> {
 
     /// A job has a record of its own, since it may outlive the task.
     fn attend_job(&mut self, Step { action, reach, .. }: &Step) -> Result<Step, Halt> {
-        let (started, output_bytes) = (Instant::now(), self.settings.max_output.unwrap_or(limits::TEXT_BYTES));
+        let (started, output_bytes) =
+            (Instant::now(), self.settings.max_output.unwrap_or(limits::TEXT_BYTES));
         let until = started + self.settings.command_timeout;
-        let patience = Patience { until, interrupt: &self.link.interrupt, output_bytes, progress: &mut |_| {} };
+        let patience =
+            Patience { until, interrupt: &self.link.interrupt, output_bytes, progress: &mut |_| {} };
         let news = match action {
             Action::Shell { command, manner: Manner::Job(name), .. } => {
-                let on_loss = if self.settings.destructive == Destructive::Allow { OnLoss::Allow } else { OnLoss::Refuse };
+                let on_loss = if self.settings.destructive == Destructive::Allow {
+                    OnLoss::Allow
+                } else {
+                    OnLoss::Refuse
+                };
                 self.jobs.start(name, command, on_loss, patience)?
             }
-            Action::Job { name, input, stops } => self.jobs.attend(name, input.as_deref(), *stops, patience)?,
+            Action::Job { name, input, stops } => {
+                self.jobs.attend(name, input.as_deref(), *stops, patience)?
+            }
             _ => Err("that is no job".to_owned()),
         };
         self.command_time += started.elapsed();
@@ -313,7 +323,14 @@ impl<'a, 'w> Workbench<'a, 'w> {
         // 130 follows the Ctrl-C that was asked for.
         let failure = exit_code.filter(|code| ![0, 130].contains(code)).map(Failure::Exited);
         self.emit(Event::Output { text: format!("{}\n", news.text) });
-        Ok(Step { answered: true, failure, exit_code, output: Some(news.text.clone()), reach: reach.clone(), ..Step::new(action, news.text) })
+        Ok(Step {
+            answered: true,
+            failure,
+            exit_code,
+            output: Some(news.text.clone()),
+            reach: reach.clone(),
+            ..Step::new(action, news.text)
+        })
     }
 
     fn make(&mut self, rehearsed: &Step) -> Result<Step, Halt> {

@@ -23,7 +23,8 @@ pub(in crate::executor) fn read(
     let given = arguments.path("path")?;
     let given = arguments.required("path", given)?;
     let mut offset = arguments.count("offset", 0..=i64::MAX as u64)?.unwrap_or(0);
-    let [line, lines] = [arguments.count("line", 1..=u32::MAX.into())?, arguments.count("lines", 1..=u32::MAX.into())?];
+    let [line, lines] =
+        [arguments.count("line", 1..=u32::MAX.into())?, arguments.count("lines", 1..=u32::MAX.into())?];
     if offset > 0 && line.is_some() {
         return Err(arguments.error("give `line` or `offset`, not both".into()));
     }
@@ -44,7 +45,12 @@ pub(in crate::executor) fn read(
 }
 
 /// Lines are counted from `offset`. The inner error is how many there are, if that is fewer than `first`.
-fn span_of_lines(path: &Path, offset: u64, first: u64, count: Option<u64>) -> io::Result<Result<Range<u64>, u64>> {
+fn span_of_lines(
+    path: &Path,
+    offset: u64,
+    first: u64,
+    count: Option<u64>,
+) -> io::Result<Result<Range<u64>, u64>> {
     let mut file = BufReader::new(File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?);
     file.seek_relative(offset as i64)?;
     let (mut span, mut read) = (offset..offset, 0);
@@ -53,7 +59,12 @@ fn span_of_lines(path: &Path, offset: u64, first: u64, count: Option<u64>) -> io
         if length == 0 {
             break;
         }
-        (span.start, span.end, read) = (if read < first { span.end } else { span.start }, span.end + length, read + 1);
+        (span.start, span.end, read) =
+            (if read < first { span.end } else { span.start }, span.end + length, read + 1);
     }
-    Ok(if read < first && first > 1 { Err(read) } else { Ok(span.start..count.map_or(u64::MAX >> 1, |_| span.end)) })
+    Ok(if read < first && first > 1 {
+        Err(read)
+    } else {
+        Ok(span.start..count.map_or(u64::MAX >> 1, |_| span.end))
+    })
 }

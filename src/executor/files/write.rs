@@ -41,7 +41,8 @@ pub(in crate::executor) fn write(
     let created = match fs::metadata(&path) {
         Ok(old) => {
             require_regular(&given, &old)?;
-            if appends { content.append(&path) } else { content.overwrite(&link_target(&path), &old) }.map_err(failed)?;
+            if appends { content.append(&path) } else { content.overwrite(&link_target(&path), &old) }
+                .map_err(failed)?;
             false
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -50,7 +51,13 @@ pub(in crate::executor) fn write(
         }
         Err(error) => return Err(failed(error)),
     };
-    let verb = if created { "created" } else if appends { "appended to" } else { "replaced" };
+    let verb = if created {
+        "created"
+    } else if appends {
+        "appended to"
+    } else {
+        "replaced"
+    };
     Ok(Done {
         result: json!({"path": path.to_string_lossy(), "bytes": bytes.len(), "created": created}),
         text: format!("{verb} {} ({} bytes)", shown(&path), bytes.len()),

@@ -14,11 +14,20 @@ const CANCEL: &str = "cancel";
 pub enum Incoming {
     /// Runs in its turn.
     Request(Request),
-    Cancel { id: Value, target: Value },
+    Cancel {
+        id: Value,
+        target: Value,
+    },
     /// Answers the question about the running command.
-    Release { id: Value, allow: bool },
+    Release {
+        id: Value,
+        allow: bool,
+    },
     /// For the running command's terminal.
-    Input { id: Value, text: String },
+    Input {
+        id: Value,
+        text: String,
+    },
 }
 
 #[derive(Deserialize)]

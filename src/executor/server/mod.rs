@@ -119,7 +119,8 @@ impl Session {
                 self.outbox.queue(&Reply::success(id, json!({"found": found}), text.to_owned()));
             }
             Incoming::Input { id, text } => {
-                let found = (self.running.is_some() || !self.queue.is_empty()) && self.input.len() < MOST_QUEUED_BYTES;
+                let found = (self.running.is_some() || !self.queue.is_empty())
+                    && self.input.len() < MOST_QUEUED_BYTES;
                 self.input.extend(text.bytes().filter(|_| found));
                 let text = if found { "typed" } else { "no command is running" };
                 self.outbox.queue(&Reply::success(id, json!({"found": found}), text.to_owned()));
@@ -142,7 +143,6 @@ impl Session {
             self.outbox.queue(&Reply::failure(request.id, error));
         }
     }
-
 }
 
 impl Caller for Session {

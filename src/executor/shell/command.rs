@@ -11,8 +11,18 @@ use crate::executor::done::Sizes;
 use crate::protocol::request::excerpt;
 use crate::protocol::{ToolError, limits};
 
-const ARGUMENTS: [&str; 10] =
-    ["command", "timeout", "max_output", "cwd", "env", "stdin", "stdin_base64", "split_streams", "stream", "terminal"];
+const ARGUMENTS: [&str; 10] = [
+    "command",
+    "timeout",
+    "max_output",
+    "cwd",
+    "env",
+    "stdin",
+    "stdin_base64",
+    "split_streams",
+    "stream",
+    "terminal",
+];
 
 /// None of its strings holds a NUL.
 pub struct Command {
@@ -39,8 +49,11 @@ impl Command {
         let timeout = arguments.seconds("timeout", limits::LONGEST_TIMEOUT_SECONDS)?;
         let max_output = arguments.count("max_output", 0..=limits::PAYLOAD_BYTES as u64)?;
         let has_terminal = arguments.flag("terminal")?;
-        if has_terminal && ["stdin", "stdin_base64", "split_streams"].iter().any(|name| arguments.take(name).is_some()) {
-            return Err(arguments.error("a terminal has one stream, and takes its input from `input` requests".into()));
+        if has_terminal
+            && ["stdin", "stdin_base64", "split_streams"].iter().any(|name| arguments.take(name).is_some())
+        {
+            return Err(arguments
+                .error("a terminal has one stream, and takes its input from `input` requests".into()));
         }
         Ok(Self {
             has_terminal,

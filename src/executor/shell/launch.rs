@@ -86,7 +86,11 @@ impl Launcher {
         let (stdout, stdout_writer) = if command.has_terminal { open_terminal() } else { output_pipe() }?;
         let (stderr, stderr_writer) = command.split_streams.then(output_pipe).transpose()?.unzip();
         let mut descriptors = vec![
-            if command.has_terminal { stdout_writer.as_fd() } else { input.as_ref().unwrap_or(&self.no_input).as_fd() },
+            if command.has_terminal {
+                stdout_writer.as_fd()
+            } else {
+                input.as_ref().unwrap_or(&self.no_input).as_fd()
+            },
             stdout_writer.as_fd(),
             stderr_writer.as_ref().unwrap_or(&stdout_writer).as_fd(),
         ];

@@ -24,7 +24,13 @@ impl Live {
     pub fn new(is_endless: bool) -> Self {
         let most_bytes = if is_endless { usize::MAX } else { TOTAL_BYTES };
         let pending = Capture::new(PIECE_BYTES);
-        Self { pending, unfinished: Default::default(), next_piece: Instant::now(), sent_bytes: 0, most_bytes }
+        Self {
+            pending,
+            unfinished: Default::default(),
+            next_piece: Instant::now(),
+            sent_bytes: 0,
+            most_bytes,
+        }
     }
 
     pub fn push(&mut self, stream: usize, bytes: &[u8]) {

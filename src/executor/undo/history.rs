@@ -14,7 +14,9 @@ use crate::executor::store::places::Stores;
 use crate::executor::store::prune::MAX_TASKS;
 use crate::executor::store::record::{self, Record, undo_state};
 use crate::executor::tree::Reader;
-use crate::protocol::workspace::{History, JOB_TASK, PastTask, RecordName, Restored, Skipped, Standing, TaskDiff};
+use crate::protocol::workspace::{
+    History, JOB_TASK, PastTask, RecordName, Restored, Skipped, Standing, TaskDiff,
+};
 
 /// An executor whose host has just gone needs a moment to close its record.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -26,7 +28,9 @@ pub fn history(stores: &Stores) -> History {
 /// Reverses the executor's `own` task or else the last one, or goes on with the last undo. With `earlier`,
 /// reverses the newest task that still stands.
 pub fn undo(stores: &Stores, mut own: Option<PathBuf>, earlier: bool, force: bool) -> io::Result<Restored> {
-    while let Some(latest) = own.take().or_else(|| stores.latest_first().into_iter().find(|path| !is_held_by_a_job(stores, path))) {
+    while let Some(latest) =
+        own.take().or_else(|| stores.latest_first().into_iter().find(|path| !is_held_by_a_job(stores, path)))
+    {
         let Some(mut record) = claim(stores, &latest)? else { continue };
         let journal = match load(&mut record, stores) {
             Err(_) if earlier => Journal::default(),
@@ -63,16 +67,22 @@ pub fn undo(stores: &Stores, mut own: Option<PathBuf>, earlier: bool, force: boo
 
 /// Reverses the task of this record, whatever has come after it.
 pub fn undo_record(stores: &Stores, RecordName { record: name }: RecordName) -> io::Result<Restored> {
-    let path = stores.records().into_iter().find(|path| path.file_name().and_then(|it| it.to_str()) == name.as_deref());
+    let path = stores
+        .records()
+        .into_iter()
+        .find(|path| path.file_name().and_then(|it| it.to_str()) == name.as_deref());
     let Some(mut record) = path.map(|path| claim(stores, &path)).transpose()?.flatten() else {
-        return Err(io::Error::other(format!("that change is no longer recorded; the last {MAX_TASKS} are kept")));
+        return Err(io::Error::other(format!(
+            "that change is no longer recorded; the last {MAX_TASKS} are kept"
+        )));
     };
     let journal = load(&mut record, stores)?;
     attempt::undo(&mut record, &journal, &stores.workdir, false)
 }
 
 fn is_held_by_a_job(stores: &Stores, path: &Path) -> bool {
-    Record::claim(path, Duration::ZERO).is_err() && describe(stores, path).is_some_and(|task| is_a_running_job(&task))
+    Record::claim(path, Duration::ZERO).is_err()
+        && describe(stores, path).is_some_and(|task| is_a_running_job(&task))
 }
 
 fn is_a_running_job(task: &PastTask) -> bool {
@@ -99,7 +109,9 @@ fn refusal(record: &Path, journal: &Journal) -> Option<String> {
 /// The diff of the task with this number in the history, or else of the last that changed something.
 pub fn diff(stores: &Stores, number: Option<usize>) -> io::Result<TaskDiff> {
     let is_wanted = |task: &PastTask| {
-        number.map_or(task.standing != Standing::Unrecorded && !is_a_running_job(task), |number| number == task.number)
+        number.map_or(task.standing != Standing::Unrecorded && !is_a_running_job(task), |number| {
+            number == task.number
+        })
     };
     let Some((path, task)) = entries(stores).find(|(_, task)| is_wanted(task)) else {
         return Ok(TaskDiff::default());

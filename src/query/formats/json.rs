@@ -16,6 +16,7 @@ use crate::query::record::{Record, Sink, Span};
 
 type Object = Map<String, Value>;
 
+#[derive(Clone)]
 pub enum Json {
     Lines,
     /// Objects of several lines each, one after another, as jq prints them.

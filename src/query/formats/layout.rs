@@ -20,6 +20,7 @@ pub enum Quoting {
     Backslashed,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     pub name: &'static str,
     pub separator: u8,

@@ -24,6 +24,7 @@ use crate::words::lists;
 
 const SOURCE_CODE: &str = "c cc cpp css go h html java js lua php pl py rb rs sh sql toml ts xml yaml yml";
 
+#[derive(Clone)]
 pub enum Format {
     Delimited(Layout),
     Json(Json),

@@ -43,7 +43,7 @@ impl Changed {
         let mut statements = query.statements();
         statements.retain(|statement| !statement.is(0, "begin commit end"));
         ensure!(!statements.is_empty(), STATEMENTS);
-        let schema = Schema::survey(tables, &query, true, note)?;
+        let schema = Schema::survey(tables, &query, true, usize::MAX, note)?;
         let database = schema.create()?;
         schema.load(&database, tables)?;
         let before = schema.columns[0].clone();
@@ -182,7 +182,10 @@ impl Changed {
             format!("ADD {}{definition}", quote(&column.name))
         } else if statement.is(3, "drop") && length == at + 1 {
             format!("DROP {}", quote(&self.after.remove(find(&self.after)?).name))
-        } else if statement.is(3, "rename alter") && (at + 1..=at + 2).contains(&(length - 2)) && statement.is(length - 2, "to") {
+        } else if statement.is(3, "rename alter")
+            && (at + 1..=at + 2).contains(&(length - 2))
+            && statement.is(length - 2, "to")
+        {
             let (index, label) = (find(&self.after)?, statement.tokens[length - 1].bare());
             let new = self.free_name(&label, Some(index))?;
             let old = std::mem::replace(&mut self.after[index].name, new.clone());

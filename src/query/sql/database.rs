@@ -46,9 +46,7 @@ pub fn open() -> Result<Connection> {
     let database = Connection::open("")?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     database.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    database.execute_batch(&format!(
-        "PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF; PRAGMA threads = 2"
-    ))?;
+    database.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF"))?;
     // SQLite would prefer /var/tmp, which a copy view cannot write. If it refuses this one, it keeps its own list.
     let _ = database.pragma_update(None, "temp_store_directory", env::temp_dir().to_string_lossy());
     functions::add(&database)?;

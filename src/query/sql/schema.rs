@@ -6,6 +6,7 @@ use rusqlite::Connection;
 use super::rewrite::{assigned, column_at, sought_null};
 use super::tokens::Query;
 use super::{database, errors};
+use crate::query::cells::profile::Typed;
 use crate::query::table::{Column, Table};
 
 #[derive(Clone)]
@@ -27,12 +28,13 @@ impl Schema {
         tables: &mut [Table],
         query: &Query,
         takes_all: bool,
+        most_bytes: usize,
         note: &mut dyn FnMut(&str),
     ) -> Result<Self> {
         let mut schema = Self { columns: Vec::new(), aliases: Vec::new(), names: Vec::new() };
         let is_one = tables.len() == 1;
         for table in tables {
-            let mut survey = table.survey(&|name| takes_all || query.mentions(name), usize::MAX)?;
+            let mut survey = table.survey(&|name| takes_all || query.mentions(name), most_bytes)?;
             let file = if is_one { String::new() } else { format!("{}: ", table.source.path) };
             let is_named = |column: &&Column| query.mentions(&column.name) || query.mentions(&column.label);
             if let Some(ambiguity) =
@@ -62,6 +64,15 @@ impl Schema {
             schema.aliases.push(database::aliases(&table.source));
         }
         Ok(schema)
+    }
+
+    /// Whether a query would be the same, and get the same values, under both.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let gist = |column: Column| {
+            let Typed { kind, ambiguity, no_number, no_order, .. } = column.typed;
+            (column.name, column.has_twin, kind, [ambiguity, no_number, no_order].map(|why| why.is_some()))
+        };
+        self.all_columns().into_iter().map(gist).eq(other.all_columns().into_iter().map(gist))
     }
 
     pub fn all_columns(&self) -> Vec<Column> {

@@ -3,6 +3,8 @@
 //! A value has lost its spelling: 3.10 is 3.1. So a column that is selected as it is gets a twin, which holds
 //! its cells as they are written and is selected beside it.
 
+use std::thread;
+
 use anyhow::{Result, bail, ensure};
 use rusqlite::Connection;
 use rusqlite::types::Value;
@@ -14,6 +16,7 @@ use super::tokens::{Query, quote};
 use crate::query::cells::kind::Kind;
 use crate::query::table::{Column, Table};
 
+const GUESSED_BYTES: usize = 256 << 10;
 const READ_ONLY: &str = "only SELECT can run; add --write to change the file";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +61,32 @@ impl Selection {
         ensure!(!query.tokens.is_empty(), "the query is empty; try 'SELECT * FROM t LIMIT 5'");
         let verb = query.find("select update delete insert");
         ensure!(!query.is_other_statement() && verb.is_none_or(|at| query.is(at, "select")), READ_ONLY);
-        let plain = Schema::survey(tables, &query, query.takes_all_columns(), note)?;
+        let survey = |tables: &mut [Table], most_bytes, note: &mut dyn FnMut(&str)| {
+            Schema::survey(tables, &query, query.takes_all_columns(), most_bytes, note)
+        };
+        let Some(second) = tables[0].reopen_if_long().filter(|_| tables.len() == 1) else {
+            let schema = survey(tables, usize::MAX, note)?;
+            return Self::load(tables, schema, &query, spelling);
+        };
+        // A long file is loaded with the types of its first rows, while another thread checks them against the rest.
+        let (mut second, mut notes) = ([second], Vec::new());
+        let (guessed, schema) = thread::scope(|scope| {
+            let whole = thread::Builder::new()
+                .spawn_scoped(scope, || survey(&mut second, usize::MAX, &mut |it| notes.push(it.to_owned())));
+            let guess = survey(tables, GUESSED_BYTES, &mut |_| {});
+            let guessed =
+                guess.and_then(|guess| Ok((Self::load(tables, guess.clone(), &query, spelling)?, guess)));
+            (guessed, whole.ok().and_then(|whole| whole.join().ok()))
+        });
+        let schema = schema.unwrap_or_else(|| survey(&mut second, usize::MAX, note))?;
+        notes.iter().for_each(|text| note(text));
+        match guessed {
+            Ok((selection, guess)) if guess.agrees_with(&schema) && !second[0].has_totals() => Ok(selection),
+            _ => Self::load(&mut second, schema, &query, spelling),
+        }
+    }
+
+    fn load(tables: &mut [Table], plain: Schema, query: &Query, spelling: Spelling) -> Result<Self> {
         let columns = plain.all_columns();
         if let Some(ambiguity) = columns
             .iter()
@@ -67,12 +95,12 @@ impl Selection {
         {
             bail!("{ambiguity}");
         }
-        let pieces = rewrite(&query, 0, &columns)?;
+        let pieces = rewrite(query, 0, &columns)?;
         // Before the rows are loaded, so that a mistake is reported sooner.
         let selection = Self::prepare(plain.clone(), pieces.concat(), false)?;
         let is_numbered = spelling == Spelling::Everything && query.takes_all_columns();
         // Twins do not fit every query, such as a UNION.
-        let spelled = with_twins(plain, &query, pieces, spelling)
+        let spelled = with_twins(plain, query, pieces, spelling)
             .and_then(|(schema, sql)| Self::prepare(schema, sql, is_numbered).ok());
         let mut selection = spelled.filter(|spelled| spelled.names == selection.names).unwrap_or(selection);
         selection.database = selection.schema.create()?;

@@ -35,3 +35,13 @@ fn a_file_larger_than_the_memory_allowed_is_queried() {
         "",
     );
 }
+
+#[test]
+fn the_last_rows_of_a_long_file_have_their_say_in_its_types() {
+    let rows = format!("{},1\n", "x".repeat(5000)).repeat(1000);
+    for (last, expected) in [("y,2", "1002\n"), ("y,\"2,5\"", "1002.5\n"), (",1000", "1000\n")] {
+        File::new("a.csv", format!("name,n\n{rows}{last}\n"))
+            .run(&["SELECT SUM(n) FROM t"])
+            .assert(0, expected, "");
+    }
+}
