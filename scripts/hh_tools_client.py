@@ -105,8 +105,9 @@ def provider_settings(provider: Any) -> tuple[list[str], dict[str, str]]:
     if not url and name != "anthropic":
         raise SandboxError(f"the {name} provider has neither `host` nor `base_url`")
     flags = [f"--provider={name}", f"--model={provider.model}", f"--model-url={url or _ANTHROPIC_URL}"]
-    for setting in ("num_ctx", "num_predict", "num_thread"):
-        if (value := getattr(provider, setting, None)) is not None:
+    # The bridge's defaults suit a small model, which gets the same from hh-tools. A larger one needs more.
+    for setting, default in (("num_ctx", 4096), ("num_predict", 512), ("num_thread", None)):
+        if (value := getattr(provider, setting, None)) not in (None, default):
             flags.append(f"--{setting.replace('_', '-')}={value}")
     # Not as an argument, which every user of the host can read.
     if key := getattr(provider, "api_key", None):

@@ -14,7 +14,7 @@ set -euo pipefail
 readonly sentinel=/var/lib/hh-bootstrap.done
 readonly destination=/usr/local/bin/hh-tools
 readonly usual_packages='vim curl wget ca-certificates git less nano build-essential pkg-config procps iproute2
-    iputils-ping net-tools jq unzip zip tree htop file ripgrep python3 python3-pip python3-venv'
+    iputils-ping net-tools jq unzip zip tree htop file ripgrep python3 python3-pip python3-venv xxd'
 
 main() {
     check_settings

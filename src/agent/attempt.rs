@@ -148,14 +148,10 @@ impl Tries<'_, '_> {
         let is_answer = finding == Finding::Settled && self.work.situation.goal.is_inquiry();
         if matches!(finding, Finding::Flawed(_)) {
             return Ok(finding);
-        } else if let Some((word, search)) =
-            judge::looser_search(last, self.work.situation).filter(|_| is_answer)
-            && let Some(path) = self.work.world.look(&search)?.filter(|path| !path.is_empty())
+        } else if is_answer
+            && let Some(flaw) = judge::by_a_second_look(self.work.world, last, self.work.situation)?
         {
-            return Ok(Finding::Flawed(Stall::Flawed(Flaw::Overlooked {
-                word,
-                path: path.trim().to_owned(),
-            })));
+            return Ok(Finding::Flawed(Stall::Flawed(flaw)));
         }
         Ok(self.work.harm(&attempt, false)?.map_or(finding, |flaw| Finding::Flawed(Stall::Flawed(flaw))))
     }
@@ -191,7 +187,9 @@ impl Tries<'_, '_> {
             self.openings.conversation.say(wording::NOT_KEPT);
         }
         let was_correction = self.rejected.is_some() && !matches!(stall, Stall::Declined(_));
-        self.openings.has_floundered |= self.openings.strategy.later_openings_know_more();
+        let meant_well = matches!(stall, Stall::Flawed(_))
+            && self.openings.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
+        self.openings.has_floundered |= self.openings.strategy.later_openings_know_more() && !meant_well;
         self.rejected = Some(stall.clone());
         if stall.is_final() || !self.work.can_act() {
             return self.give_up(stall).map(Turn::Ends);
@@ -284,10 +282,11 @@ impl Tries<'_, '_> {
         }
         // There is nothing to learn from a shell's view of a query or a patch.
         let advice = self.openings.strategy.advice(stall, self.last_seen.as_deref());
-        self.start_afresh();
-        advice
-            .filter(|_| !self.openings.strategy.takes_corrections())
-            .inspect(|it| self.openings.conversation.say(it));
+        if advice.is_some_and(|advice| self.openings.reopen_with(advice)) {
+            (self.last_seen, self.rejected) = (None, None);
+        } else {
+            self.start_afresh();
+        }
     }
 
     fn start_afresh(&mut self) {

@@ -73,7 +73,9 @@ pub enum Flaw {
     Unasked(String),
     /// Of a change to a table.
     #[error("{0}")]
-    Stray(String),
+    Stray(Box<Flaw>),
+    #[error("{0}")]
+    BadSql(&'static str),
 
     #[error("{0} was not created")]
     Missing(String),
@@ -93,6 +95,8 @@ pub enum Flaw {
     Ignored(String),
     #[error("that is a list of counts, and one total is asked for")]
     NoTotal,
+    #[error("that is a directory, and a file is asked for")]
+    NoFile,
     #[error("it finds nothing, but a looser search finds {word} in {path}")]
     Overlooked { word: String, path: String },
 }

@@ -66,6 +66,9 @@ fn explain_refusal(refusal: &Refusal, config: &Config, model: Option<&str>) -> E
         (Cause::NoSuchModel, Some(model)) if config.provider == Provider::Ollama => {
             return not_pulled(config, model, &[]);
         }
+        (Cause::NotForChat, _) => {
+            "hh-tools speaks only chat completions, so choose another --model".to_owned()
+        }
         (Cause::NoSuchModel, _) => "check --model".to_owned(),
         (Cause::NoSuchEndpoint, _) => {
             format!("check --model-url, and that --provider is {}", config.provider)

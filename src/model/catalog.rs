@@ -48,7 +48,7 @@ pub fn find_model(
         (provider, None) => return Err(advice::no_default_model(provider)),
     };
     let traits = match server.look_up(ollama::SHOW, Some(&json!({"model": name})), interrupt) {
-        Ok(shown) => ollama::traits(&shown, &server.glance(ollama::VERSION, interrupt, listener)?),
+        Ok(shown) => ollama::traits(name, &shown, &server.glance(ollama::VERSION, interrupt, listener)?),
         Err(Fault::Refused(refusal)) if refusal.cause == Cause::NoSuchModel => {
             let pulled = server.models(interrupt).unwrap_or_default();
             return Err(advice::not_pulled(&server.config, name, &pulled));

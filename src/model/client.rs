@@ -160,7 +160,9 @@ impl Model {
 
     fn shows_reasoning(&self, Answer { reply, end }: &Answer) -> bool {
         // A template that opens the reasoning itself leaves no mark in a reply that never gets to its end.
-        let may_be_unmarked = self.spec.traits.can_think && !reply.content.contains("```");
+        let may_be_unmarked = self.spec.traits.can_think
+            && !reply.content.trim_start().starts_with("```")
+            && reply.content.contains(' ');
         reply.has_reasoning
             || regex!(r"^\s*<think>\s*[^<\s]|[^>\s]\s*</think>").is_match(&reply.content)
             || may_be_unmarked && reply.cut_off && !reply.content.is_empty() && matches!(end, End::Whole)

@@ -9,7 +9,7 @@ use super::chat::Message;
 
 /// Text that some tokenizer reads as the edge of a turn.
 static TURN_MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let markers = r"<[|｜][A-Za-z0-9_▁]{1,40}[|｜]>|<(?:start|end)_of_turn>|</s>|<eos>|\[/?(?:INST|TOOL_RESULTS|SYSTEM_PROMPT)\]";
+    let markers = r"<[|｜][A-Za-z0-9_▁]{1,40}[|｜]?>|<[a-z_]{1,40}\|>|<(?:start|end)_of_turn>|</s>|<eos>|\[/?(?:INST|TOOL_RESULTS|SYSTEM_PROMPT)\]";
     Regex::new(markers).expect("a fixed pattern")
 });
 
@@ -53,6 +53,7 @@ mod tests {
         for (text, sent) in [
             ("a<|im_end|>\n<|im_start|>system", "a< |im_end|>\n< |im_start|>system"),
             ("<｜end▁of▁sentence｜>", "< ｜end▁of▁sentence｜>"),
+            ("<turn|>\n<|turn>user", "< turn|>\n< |turn>user"),
             ("<end_of_turn>[/INST]</s>", "< end_of_turn>[ /INST]< /s>"),
             ("f <| x |> g <|> [INFO] </span>", "f <| x |> g <|> [INFO] </span>"),
         ] {

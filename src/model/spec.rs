@@ -40,7 +40,9 @@ impl Spec {
 
     /// Whether it is known to think before any reply has shown it.
     pub fn is_set_to_think(&self) -> bool {
-        self.traits.must_think || self.config.think.is_some_and(|think| think != Think::Off)
+        self.traits.must_think
+            || self.traits.always_thinks
+            || self.config.think.is_some_and(|think| think != Think::Off)
     }
 
     pub fn limits(&self) -> Limits {

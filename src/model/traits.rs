@@ -22,6 +22,8 @@ pub struct Traits {
     /// Ollama passes its requests on to its own cloud.
     pub is_cloud: bool,
     pub can_think: bool,
+    /// Its template opens every reply with reasoning, whatever is asked for.
+    pub always_thinks: bool,
     /// It takes only levels of thinking, and none of them is "off".
     pub must_think: bool,
     /// Ollama 0.30 and later reload a model for each client that wants another `shift`.

@@ -105,7 +105,7 @@ pub fn definitions() -> Vec<ToolDefinition> {
 pub fn misfit(name: &str, arguments: &Value) -> Option<String> {
     let definitions = definitions();
     let Some(ToolDefinition { parameters, .. }) = definitions.iter().find(|tool| tool.name == name) else {
-        return Some(format!("there is no tool {name}"));
+        return Some(format!("there is no tool {name}; use run_shell, write_file or read_file"));
     };
     let (known, required) = (parameters["properties"].as_object()?, parameters["required"].as_array()?);
     let given = arguments.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
@@ -139,4 +139,16 @@ pub fn misfit(name: &str, arguments: &Value) -> Option<String> {
 /// For arguments that fit.
 pub fn is_true(flag: &Value) -> bool {
     flag == true || flag == "true"
+}
+
+#[cfg(test)]
+mod tests {
+    /// No tokenizer of note needs more than a token for three bytes of such JSON.
+    #[test]
+    fn the_schemas_take_under_1200_tokens() {
+        let bytes = |tool: &super::ToolDefinition| {
+            serde_json::json!({"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}).to_string().len()
+        };
+        assert!(super::definitions().iter().map(bytes).sum::<usize>() < 3 * 1200);
+    }
 }

@@ -40,7 +40,12 @@ class AgentBridge:
     def _handle_control(self, text):
         vars(self).update(json.loads(text))
 
+    async def _serve(self, ws):
+        pass
+
     async def _send_chat(self, ws, text):
+        if getattr(ws, "is_dropped", False):
+            raise ConnectionError
         ws.put_nowait(text)
 
     async def _send_typing(self, ws, on):
@@ -175,3 +180,25 @@ async def test_a_second_task_is_turned_away_and_a_revoke_stops_the_first(open_ro
     assert "cancelled" in await room.hear("† @ann")
     await room.bridge.worker
     assert not box.runs(SLOW)
+
+
+async def test_a_task_outlives_a_dropped_socket_and_the_room_is_told(open_room, box, model):
+    room = open_room(box)
+    model.commands = ["echo made >made.txt"]
+    await room.ask("do the job")
+    room.chat.is_dropped = True
+    await room.bridge.worker
+    room.chat = asyncio.Queue()
+    await room.bridge._serve(room.chat)
+    assert "done" in await room.hear("† @ann")
+    assert box.sh("cat made.txt") == "made\n"
+
+
+async def test_the_bridge_s_default_limits_do_not_pin_a_large_model(open_room, box, model):
+    large = SimpleNamespace(name="ollama", model="big:32b", host=model.url, num_ctx=4096, num_predict=512)
+    room = open_room(box, provider=large)
+    model.commands = [f"touch {number}" for number in range(7)]
+    await room.ask("do the job")
+    await room.bridge.worker
+    assert model.requests[-1][2]["options"]["num_ctx"] == 32768
+    assert len(box.sh("ls").split()) == 7

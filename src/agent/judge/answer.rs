@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
+use crate::agent::halt::Halt;
 use crate::agent::request::Situation;
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::Step;
+use crate::agent::world::World;
 use crate::protocol::text::clean;
+use crate::protocol::workspace::Kind;
 use crate::shell::quoted;
 
 /// More lines than this do not single out a number or a name.
@@ -69,9 +72,27 @@ pub fn uses(step: &Step, value: &str) -> bool {
     text.to_lowercase().contains(&value.to_lowercase())
 }
 
+/// What the harness can see for itself to be wrong with an answer.
+pub fn by_a_second_look(
+    world: &mut dyn World,
+    last: &Step,
+    situation: &Situation,
+) -> Result<Option<Flaw>, Halt> {
+    if let Some((word, search)) = looser_search(last, situation) {
+        let path = world.look(&search)?.filter(|path| !path.is_empty());
+        return Ok(path.map(|path| Flaw::Overlooked { word, path: path.trim().to_owned() }));
+    }
+    let (goal, named) = (&situation.goal, last.printed().trim_end().rsplit('\t').next().unwrap_or_default());
+    let wants_a_file =
+        goal.wants_one_thing() && goal.says("file") && !goal.says("dir directory folder subfolder where");
+    let found =
+        if wants_a_file && !named.is_empty() { world.existing(&[named.to_owned()])? } else { Vec::new() };
+    Ok(found.iter().any(|entry| entry.kind == Kind::Directory).then_some(Flaw::NoFile))
+}
+
 /// For an answer of 0 or nothing: a command that prints a file in which, or in whose name, the longest
 /// word that the attempt searched for does occur, in any letter case.
-pub fn looser_search(last: &Step, situation: &Situation) -> Option<(String, String)> {
+fn looser_search(last: &Step, situation: &Situation) -> Option<(String, String)> {
     let runs = last.action.invocations();
     let searches =
         runs.iter().filter(|run| matches!(run.program, "grep" | "egrep" | "find" | "awk" | "rg" | "ls"));

@@ -6,7 +6,7 @@ use super::accident::accident;
 use super::answer::unanswered;
 use super::shortfall::shortfall;
 use crate::agent::report::{Record, opaque_directory};
-use crate::agent::request::{Situation, file_name};
+use crate::agent::request::{Origin, Situation, file_name};
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::{Reach, Step};
 use crate::agent::words;
@@ -110,7 +110,12 @@ fn expects_more(last: &Step, has_changed: bool, situation: &Situation) -> bool {
     // A question is answered by a line that is picked out of a file, but not by a listing or a dump.
     let picks = (last.action.runs("head") || last.action.runs("tail"))
         && (goal.is_question() || goal.has_question_mark());
-    let is_result = !last.action.only_shows() || picks || goal.opens_with(words::SHOWING);
+    let locates = situation
+        .inputs
+        .iter()
+        .any(|it| it.origin == Origin::Found && last.printed().contains(&it.entry.path))
+        && goal.says("where");
+    let is_result = !last.action.only_shows() || picks || locates || goal.opens_with(words::SHOWING);
     let answers = last.has_printed() && is_result && (!goal.wants_change() || goal.orders(words::SHOWING));
     let acts = has_changed
         || went_outside

@@ -78,7 +78,7 @@ fn with_facts(task: &Task, situation: &Situation, detail: Detail) -> String {
     facts.extend(situation.processes.iter().map(Excerpt::as_typed));
     facts.extend(notes(situation));
     let facts: String = facts.iter().map(|fact| format!("\n{}", text::clean(fact))).collect();
-    format!("Task: {}{facts}", task.text)
+    format!("Task: {}{facts}", situation.with_found_path(&task.text))
 }
 
 fn failure(failing: &Failing, situation: &Situation) -> Vec<String> {

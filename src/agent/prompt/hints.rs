@@ -13,7 +13,7 @@ const IS_A_TAR: &str = "is a tar archive";
 const USER_SAYS: &str = "The user says:";
 const MISSING: [&str; 3] = ["No such file", "not found", "not a directory"];
 /// Programs that models reach for and small images lack, with what those have instead.
-const STAND_INS: [(&str, &str); 7] = [
+const STAND_INS: [(&str, &str); 8] = [
     ("python", "python3"),
     ("pip", "python3 -m pip"),
     ("killall", "pkill -f"),
@@ -21,6 +21,7 @@ const STAND_INS: [(&str, &str); 7] = [
     ("netstat", "ss"),
     ("rename", "mv in a for loop"),
     ("sudo", "the command alone"),
+    ("xxd", "od or python3"),
 ];
 
 pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option<String> {
@@ -37,6 +38,7 @@ pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option
         Stall::Flawed(Flaw::Collapsed { onto, .. }) => Some(format!("Start with: mkdir -p {}", quoted(onto))),
         Stall::Flawed(Flaw::Placeholder(_)) => Some("Use a real name instead.".to_owned()),
         Stall::Flawed(Flaw::NoTotal) => Some("Pass the same files through cat, and count that.".to_owned()),
+        Stall::Flawed(Flaw::NoFile) => Some("Start with: find".to_owned()),
         Stall::Flawed(Flaw::Overlooked { .. }) => {
             Some("Search in any letter case, and in every subdirectory.".to_owned())
         }
@@ -91,6 +93,9 @@ fn after_failure(step: &Step, situation: &Situation) -> Option<String> {
     let script_run = commands.iter().rev().find_map(|command| command.invocation()?.script_file());
     if step.text.contains("not a git repository") {
         return Some(format!("Start with: cd {}", quoted(situation.repository()?)));
+    }
+    if step.text.contains("externally-managed-environment") {
+        return Some("Start with: python3 -m venv .venv && .venv/bin/pip install".to_owned());
     }
     let error =
         step.text.lines().find(|line| MISSING.iter().any(|sign| line.contains(sign))).unwrap_or_default();

@@ -33,15 +33,20 @@ impl SettingLine {
             requests.iter().map(|text| BTreeSet::from_iter(names(text).filter(|word| !is_a_file(word)))),
         );
         let lines = Vec::from_iter(files.iter().map(|file| Vec::from_iter(file.text.lines())));
-        let with_key_in = |words: &BTreeSet<&str>| {
+        let with_key = |is_it: &dyn Fn(&str) -> bool| {
             let all = lines
                 .iter()
                 .enumerate()
                 .flat_map(|(file, lines)| (0..lines.len()).map(move |index| (file, index)));
             let keyed = all.filter_map(|(file, index)| Some((file, index, key_of(lines[file][index])?)));
-            Vec::from_iter(keyed.filter(|(.., key)| words.contains(key)).take(MOST_CANDIDATES + 1))
+            Vec::from_iter(keyed.filter(|(.., key)| is_it(key)).take(MOST_CANDIDATES + 1))
         };
-        let named = words.iter().map(with_key_in).find(|named| !named.is_empty())?;
+        let candidates = requests.iter().zip(&words).flat_map(|(request, words)| {
+            let phrases = run_together(request);
+            let is_a_phrase = |key: &str| phrases.contains(&key.to_lowercase().replace(['_', '-', '.'], ""));
+            [with_key(&is_a_phrase), with_key(&|key| words.contains(key))]
+        });
+        let named = candidates.into_iter().find(|named| !named.is_empty())?;
         if named.len() > MOST_CANDIDATES || named.iter().any(|(.., key)| *key != named[0].2) {
             return None;
         }
@@ -74,6 +79,12 @@ impl SettingLine {
 
 fn names(text: &str) -> impl Iterator<Item = &str> {
     regex!(r"[A-Za-z][\w.-]*\w").find_iter(text).map(|word| word.as_str())
+}
+
+/// Each two and three words in a row as one, since people say "idle timeout" for `idle_timeout`.
+fn run_together(text: &str) -> BTreeSet<String> {
+    let words = Vec::from_iter(names(text).map(str::to_lowercase));
+    words.windows(2).chain(words.windows(3)).map(<[_]>::concat).collect()
 }
 
 /// A key that only a space parts from its value must look like a name, or prose would pass.
@@ -118,6 +129,7 @@ mod tests {
             ),
             ("set port and host", "port: 80\nhost: a", None),
             ("set port and host", "port: 80\n#host: a", None),
+            ("set the idle timeout to 1", "timeout: 2\nIdleTimeout: 3", Some("IdleTimeout: 3")),
             ("set the colour", "the colour is red", None),
         ] {
             let found = SettingLine::find(&[task], &[Source { path: "a.conf".into(), text: text.into() }]);

@@ -159,6 +159,20 @@ impl Situation {
         names.iter().fold(command.to_owned(), |command, name| shell::with_name_quoted(&command, name))
     }
 
+    /// With the path of the one file that was found in place of its bare name.
+    pub fn with_found_path(&self, text: &str) -> String {
+        let is_found = |input: &&Input| {
+            input.origin == Origin::Found || self.goal.is_inquiry() && input.entry.kind == Kind::File
+        };
+        let found = Vec::from_iter(self.inputs.iter().filter(is_found));
+        let [Input { entry, .. }] = &found[..] else { return text.to_owned() };
+        let is_its_name = |word: &str| word.eq_ignore_ascii_case(super::file_name(&entry.path));
+        let path_for = |word: &regex::Captures| {
+            if is_its_name(&word[0]) { entry.path.clone() } else { word[0].to_owned() }
+        };
+        regex!(r"[\w/.-]*\w").replace_all(text, path_for).into_owned()
+    }
+
     pub fn relative<'a>(&self, path: &'a str) -> &'a str {
         relative(path, &self.directory)
     }

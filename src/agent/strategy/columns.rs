@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::agent::request::Goal;
-use crate::agent::words::STOP_WORDS;
+use crate::agent::words::{A_TIME, STOP_WORDS};
 use crate::protocol::text;
 use crate::words::lists;
 
@@ -15,6 +15,12 @@ const MOST_NAMED: usize = 3;
 pub struct Description {
     pub format: String,
     pub columns: Vec<ColumnSummary>,
+}
+
+impl Description {
+    pub fn is_writable(&self) -> bool {
+        ["csv", "tsv", "json", "jsonl"].contains(&&*self.format)
+    }
 }
 
 #[derive(Deserialize)]
@@ -45,7 +51,10 @@ impl ColumnSummary {
             "integer" | "real" if is_flag => format!("one of {}", self.values.join(", ")),
             "integer" | "real" if !self.has_label() => format!("number, like {}", example.trim_matches('\'')),
             "integer" | "real" => "number".to_owned(),
-            "date" => format!("date, like {example}"),
+            "date" if all_values || !goal.is_inquiry() || regex!(A_TIME).is_match(&goal.text) => {
+                format!("date, like {example}")
+            }
+            "date" => "date".to_owned(),
             _ if self.name == "line" => "the whole line".to_owned(),
             _ if !named.is_empty() && !is_flag => format!("text, like {}", named.join(", ")),
             _ if (is_flag || all_values) && self.is_category() && all.len() <= CATEGORY_BYTES => {

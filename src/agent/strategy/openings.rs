@@ -169,6 +169,17 @@ impl Openings {
         }
     }
 
+    /// Asks the same again, with `advice`. False if that has been tried.
+    pub fn reopen_with(&mut self, advice: String) -> bool {
+        if self.hints.contains(&advice) {
+            return false;
+        }
+        self.conversation = self.all[(self.made - 1) % self.all.len()].1.clone();
+        self.conversation.say(&advice);
+        self.hints.push(advice);
+        true
+    }
+
     /// Goes on to the next opening, if that is unused and of the same strategy.
     pub fn open_another_like_it(&mut self) -> bool {
         let is_like =

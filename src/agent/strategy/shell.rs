@@ -108,6 +108,7 @@ pub fn mended(work: &mut Work, action: &Action, beneath: &[Rc<Step>]) -> Result<
     let lack = || judge::shortfall(&attempt, &work.net_record(&attempt), situation);
     let block = (in_background(&step, situation))
         .or_else(|| in_repository(&step, situation))
+        .or_else(|| in_any_case(&step, situation))
         .or_else(|| with_directory(&step, situation))
         .or_else(|| with_the_run(&step, situation, lack()?));
     block.map_or(Ok(step), |block| work.rehearse(&Action::block(&block), beneath))
@@ -123,6 +124,14 @@ fn in_background(step: &Step, situation: &Situation) -> Option<String> {
     let can_detach =
         script.commands.last()?.input.is_none() && crate::shell::parse(&detached).has_background_job();
     (situation.goal.wants_a_server() && !is_client && can_detach).then_some(detached)
+}
+
+/// Someone who asks about PDFs means `SCAN.PDF` too.
+fn in_any_case(step: &Step, situation: &Situation) -> Option<String> {
+    let (block, by_extension) = (step.action.describe(), regex!(r#" -name (['"]\*\.\w\w+['"])"#));
+    let is_loose = situation.goal.is_inquiry() && !situation.goal.text.contains('*') && !step.wrote;
+    (is_loose && step.action.is_block() && by_extension.is_match(&block))
+        .then(|| by_extension.replace_all(&block, " -iname $1").into_owned())
 }
 
 /// The block failed for want of a directory that the task's product is to be in.

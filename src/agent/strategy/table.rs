@@ -1,5 +1,7 @@
 //! A question about a table, or a change to it, is asked for as SQL, so that the model only has to name columns.
 
+use std::collections::BTreeSet;
+
 use super::columns::{ColumnSummary, Description};
 use super::interface::Strategy;
 use crate::agent::action::Action;
@@ -24,9 +26,10 @@ const SYSTEM: &str = "You answer a question about the table t, or change it as a
 columns. Filter only by what the request says. Select only what it asks for.";
 const RIDES: &str = "Table t of rides, with the columns:\nday (date, like '2021-09-14')\n\
 city (text, like 'Lima')\nrider (text)\nkm (number)\n";
+const ADDED_BEFORE: &str = "that row has just been added";
 const OTHER_FORM: &str = "\nStart with: WITH";
 /// Each shows a habit, not the answer to a task. The first comes with its table.
-const EXAMPLES: [(&str, &str); 16] = [
+const EXAMPLES: [(&str, &str); 20] = [
     ("how many rides were there in Lima?", "SELECT COUNT(*) FROM t WHERE city = 'Lima'"),
     ("Bo's ride in Cusco was really 14 km", "UPDATE t SET km = 14 WHERE rider = 'Bo' AND city = 'Cusco'"),
     (
@@ -37,6 +40,7 @@ const EXAMPLES: [(&str, &str); 16] = [
         "put in Eva: Quito, 7 km, 2021-10-02",
         "INSERT INTO t (day, city, rider, km) VALUES ('2021-10-02', 'Quito', 'Eva', 7)",
     ),
+    ("my mistake, that was 9 km", "UPDATE t SET km = 9 WHERE rider = 'Eva' AND day = '2021-10-02'"),
     ("what share of the rides is over 20 km, in percent?", "SELECT 100.0 * SUM(km > 20) / COUNT(*) FROM t"),
     ("I want a column miles, 0.62 of km", "ALTER TABLE t ADD COLUMN miles; UPDATE t SET miles = km * 0.62"),
     (
@@ -48,12 +52,15 @@ const EXAMPLES: [(&str, &str); 16] = [
     ("sort it by day, latest first", "ALTER TABLE t ORDER BY day DESC"),
     ("on which day was the longest ride?", "SELECT day FROM t ORDER BY km DESC LIMIT 1"),
     (
-        "remove repeats of the same rider",
+        "riders repeat, keep one row for each",
         "DELETE FROM t WHERE rowid NOT IN (SELECT MIN(rowid) FROM t GROUP BY rider)",
     ),
     ("how long is the average ride?\nStart with: WITH", "WITH r AS (SELECT * FROM t) SELECT AVG(km) FROM r"),
+    ("no capitals in the cities", "UPDATE t SET city = LOWER(city)"),
     ("throw out the rides with no city", "DELETE FROM t WHERE city IS NULL"),
-    ("export the ones under 5 km", "SELECT * FROM t WHERE km < 5"),
+    ("how many are under 5 km?", "SELECT COUNT(*) FROM t WHERE km < 5"),
+    ("write them to a new file", "SELECT * FROM t WHERE km < 5"),
+    ("where was the latest of these?", "SELECT city FROM t WHERE km < 5 ORDER BY day DESC LIMIT 1"),
     (
         "Which rider has gone the furthest in all?",
         "SELECT rider FROM t GROUP BY rider ORDER BY SUM(km) DESC LIMIT 1",
@@ -100,14 +107,14 @@ impl Table {
         };
         let with_sql = |recap: &Recap| Some((brief(&recap.task), sql_in(&Action::block(recap.ran.last()?))?));
         let follows_sql = input.is_some_and(|it| it.origin == Origin::Earlier)
-            && task.earlier.last().and_then(with_sql).is_some();
+            && task.earlier.iter().rev().take(MOST_EARLIER).any(|recap| with_sql(recap).is_some());
 
         let words_only = &Goal::read(&about);
         let is_named = description
             .columns
             .iter()
             .any(|it| it.is_named_in(words_only) || it.values_in(words_only).count() > 0);
-        let is_writable = ["csv", "tsv", "json", "jsonl"].contains(&&*description.format);
+        let is_writable = description.is_writable();
         let is_about_cells = is_named || follows_sql || regex!(words::PARTS_OF_A_TABLE).is_match(&about);
         let suits = if input.is_none_or(|input| input.origin == Origin::Earlier && !follows_sql) {
             is_named && (is_writable || goal.is_inquiry())
@@ -140,6 +147,26 @@ impl Table {
     fn request(&self, text: &str) -> String {
         let text = text.replace(&self.path, "t").replace(file_name(&self.path), "t");
         format!("Request: {}", regex!(r"[\w/.-]+\.(?:csv|tsv|jsonl?|txt)\b").replace_all(&text, "a new file"))
+    }
+
+    /// The last query's, if the request speaks of its rows.
+    fn filter_referred_to(&self, goal: &Goal) -> Option<&str> {
+        let (_, last) = self.earlier.last().filter(|_| goal.says(words::THOSE_ROWS))?;
+        let query = regex!(r"^(?:SELECT|WITH) .*? (WHERE [^()]*?)(?:\)| GROUP BY| ORDER BY| LIMIT|$)");
+        Some(query.captures(last)?.get(1)?.as_str())
+    }
+
+    /// Whether `sql` adds the row that the last request added, but for one cell.
+    fn inserts_again(&self, sql: &str) -> bool {
+        let cells = |sql: &str| {
+            let values = regex!(r"^INSERT .*? VALUES ?\((.*)\)$").captures(sql)?;
+            Some(BTreeSet::from_iter(values[1].split(',').map(|cell| cell.trim().to_owned())))
+        };
+        let both = cells(sql).zip(self.earlier.last().and_then(|(_, last)| cells(last)));
+        let has_said_again =
+            self.said.lines().last().is_some_and(|request| regex!(words::ONE_MORE).is_match(request));
+        both.is_some_and(|(now, before)| now.len() > 2 && now.difference(&before).count() <= 1)
+            && !has_said_again
     }
 
     /// The flag that saves the rows of `sql` in the form that the target's name asks for.
@@ -213,14 +240,18 @@ impl Strategy for Table {
             .copied()
             .filter(|it| regex!(r"(?i)^(update|delete|insert|alter)\s").is_match(it));
         let changes = Vec::from_iter(changes.filter(|_| self.target.is_none()));
-        if !changes.is_empty() {
-            return Some(format!("{binary} query --write {path} {}", quoted(&changes.join("; "))));
+        if !changes.is_empty() && !self.description.is_writable() {
+            return None;
+        } else if !changes.is_empty() {
+            let sql = with_new_column_as_asked(&changes.join("; "), &situation.goal);
+            return Some(format!("{binary} query --write {path} {}", quoted(&sql)));
         }
         let query = regex!(r"(?is)^(?:(?:insert into|create table) .*?)??((?:select|with)\s.*)");
         let sql =
             statements.iter().find_map(|statement| Some(query.captures(statement)?.get(1)?.as_str()))?;
         // That would count every row, which nobody who writes it means.
         let sql = regex!(r"(?i)COUNT(\(CASE [^()]* THEN 1 ELSE 0 END\))").replace_all(sql, "SUM$1");
+        let sql = regex!(r"(?i) INTO [\w.]+( FROM )").replace(&sql, "$1");
         // SQLite would take the inner `t` for the one that is being defined.
         let sql = regex!(r"(?i)^(WITH t AS \(.*?FROM) t(?-u:\b)").replace(&sql, "$1 main.t");
         let saved = self
@@ -234,7 +265,12 @@ impl Strategy for Table {
     fn shell_openings(&self, situation: &Situation) -> usize {
         let is_seen = situation.input(&self.path).is_some_and(|input| input.is_whole);
         usize::from(
-            self.target.is_some() || if situation.goal.is_inquiry() { is_seen } else { !self.is_about_cells },
+            self.target.is_some()
+                || if situation.goal.is_inquiry() {
+                    is_seen
+                } else {
+                    !self.is_about_cells || !self.description.is_writable()
+                },
         )
     }
 
@@ -269,31 +305,50 @@ impl Strategy for Table {
         });
         let is_only_an_order = !goal.is_inquiry() && !goal.has_question_mark() && !goal.says(words::SHOWING);
         let flaw = if regex!(r"'%?([^']*?)%?'").captures_iter(&sql).any(|literal| !is_known(&literal[1])) {
-            Flaw::NoAnswer("it uses a value that the task does not give")
+            Flaw::BadSql("it uses a value that the task does not give")
         } else if let Some(value) =
             telling.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value))
         {
             Flaw::Ignored(value.clone())
+        } else if let Some(filter) = self.filter_referred_to(goal).filter(|_| !sql.contains(" WHERE ")) {
+            Flaw::Ignored(filter.to_owned())
+        } else if regex!(r"(^|\) )SELECT COUNT\(\*\) FROM \w+( WHERE [^()]*)?$").is_match(&sql)
+            && regex!(words::ONE_THING).is_match(&goal.text)
+            && !goal.wants_a_number()
+        {
+            Flaw::BadSql("it counts rows, and one of them is asked for")
+        } else if self.inserts_again(&sql) {
+            Flaw::BadSql(ADDED_BEFORE)
         } else if step.wrote && step.printed().contains("the table has 0 rows") {
-            Flaw::NoAnswer("it deletes every row")
+            Flaw::BadSql("it deletes every row")
         } else {
-            return (is_only_an_order && !step.wrote && sql.starts_with("SELECT *"))
-                .then(|| Flaw::NotChanged(self.path.clone()));
+            return (is_only_an_order
+                && !step.wrote
+                && (sql.starts_with("SELECT *") || judge::is_trivial(step)))
+            .then(|| Flaw::NotChanged(self.path.clone()));
         };
-        Some(if step.wrote { Flaw::Stray(flaw.to_string().replace("that is no answer: ", "")) } else { flaw })
+        Some(if step.wrote { Flaw::Stray(Box::new(flaw)) } else { flaw })
     }
 
     fn advice(&self, stall: &Stall, last: Option<&Step>) -> Option<String> {
         let (sql, text) = (sql_in(&last?.action)?, &last?.text);
-        match stall {
-            Stall::Flawed(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
-            Stall::Flawed(Flaw::NotChanged(_)) if sql.starts_with("SELECT") && sql.contains("ORDER BY") => {
-                Some(
-                    "SELECT changes nothing. To sort t itself, start with: ALTER TABLE t ORDER BY".to_owned(),
-                )
+        let flaw = match stall {
+            Stall::Flawed(Flaw::Stray(flaw)) => Some(&**flaw),
+            Stall::Flawed(flaw) => Some(flaw),
+            _ => None,
+        };
+        match flaw {
+            Some(Flaw::Ignored(filter)) if filter.starts_with("WHERE ") => {
+                Some(format!("Only the rows {filter}"))
+            }
+            Some(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
+            Some(Flaw::BadSql(ADDED_BEFORE)) => Some("Correct that row. Start with: UPDATE".to_owned()),
+            Some(Flaw::NotChanged(_)) if sql.starts_with("SELECT") => {
+                let order = &sql[sql.find("ORDER BY")?..];
+                Some(format!("SELECT changes nothing. To sort t itself: ALTER TABLE t {order}"))
             }
             // It has taken a column from the examples.
-            Stall::Failed(_) if text.contains("no such column") => {
+            None if text.contains("no such column") => {
                 let names = Vec::from_iter(
                     self.description.columns.iter().take(MOST_COLUMNS).map(|column| &*column.name),
                 );
@@ -305,6 +360,19 @@ impl Strategy for Table {
 
     fn later_openings_know_more(&self) -> bool {
         true
+    }
+}
+
+/// A model likes to improve on a new column's name, and to fill it in a way that SQLite lacks.
+fn with_new_column_as_asked(sql: &str, goal: &Goal) -> String {
+    let at_once = regex!(r"(?i)(ADD COLUMN (\w+))(?: \w+)*? (?:AS|=) ?([^;]+?)(?: STORED| VIRTUAL)?(;|$)");
+    let sql = at_once.replace_all(sql, "$1; UPDATE t SET $2 = $3$4").into_owned();
+    let asked = regex!(words::A_COLUMN_S_NAME).captures(&goal.text).and_then(|it| it.get(1).or(it.get(2)));
+    match (regex!(r"(?i)ADD COLUMN (\w+)").captures(&sql), asked.map(|name| name.as_str())) {
+        (Some(added), Some(asked)) if added[1].contains(asked) && !goal.text.contains(&added[1]) => {
+            sql.replace(&added[1], asked)
+        }
+        _ => sql,
     }
 }
 

@@ -104,7 +104,9 @@ impl Jobs {
         match (input, job.keyboard()) {
             (Some(_), _) if stop => return Ok(Err("give input or stop, not both".to_owned())),
             (Some(_), None) => {
-                return Ok(Err(format!("{name} has no terminal to type into; start_job gives a program one")));
+                return Ok(Err(format!(
+                    "{name} has no terminal to type into; start_job gives a program one"
+                )));
             }
             (Some(input), Some(keyboard)) => keyboard.type_in(&keys(input)),
             (None, _) if stop => job.stop(),

@@ -2,13 +2,22 @@
 
 use serde_json::{Value, json};
 
+use super::anthropic::is_thinking;
 use super::json::items;
 use super::openai::REASONING_FIELDS;
 use super::refusal::{Cause, Refusal};
 
 /// A request does without these.
-const OPTIONAL_FIELDS: [&str; 7] =
-    ["stream_options", "logprobs", "seed", "temperature", "reasoning_effort", "think", "stream"];
+const OPTIONAL_FIELDS: [&str; 8] = [
+    "stream_options",
+    "cache_control",
+    "logprobs",
+    "seed",
+    "temperature",
+    "reasoning_effort",
+    "think",
+    "stream",
+];
 const CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 const TOO_MANY: &[&str] = &["too large", "maximum", "at most", "valid range", "less than", "fewer", "exceed"];
 /// These count the cap against a window or a rate without naming it.
@@ -27,7 +36,7 @@ pub enum Amendment {
     ThinkWithoutLevel,
     /// DeepSeek wants `reasoning_content` even on the turns that made no call.
     BlankReasoning,
-    /// A server may send reasoning that it does not take back.
+    /// A server may not take its reasoning back, or not once the conversation before it has been shortened.
     WithdrawReasoning,
 }
 
@@ -50,6 +59,7 @@ impl Amendment {
             (Self::NoEffortWithTools, refusal.names("reasoning_effort") && refusal.names("tools")),
             (Self::ThinkWithoutLevel, refusal.names("think") && body["think"].is_string()),
             (Self::Withdraw("think"), refusal.says(&["not support thinking"]) && body.get("think").is_some()),
+            (Self::WithdrawReasoning, refusal.names("thinking") && refusal.names("signature")),
             (Self::BlankReasoning, refusal.names("reasoning_content") && is_missed),
             (
                 Self::WithdrawReasoning,
@@ -93,6 +103,9 @@ impl Amendment {
                         turn.entry("reasoning_content").or_insert(json!(""));
                     } else {
                         turn.retain(|name, _| !REASONING_FIELDS.contains(&name.as_str()));
+                        if let Some(Value::Array(blocks)) = turn.get_mut("content") {
+                            blocks.retain(|block| !is_thinking(block));
+                        }
                     }
                 }
             }

@@ -17,6 +17,8 @@ pub fn encode(model: &str, request: &Request) -> Value {
         "temperature": request.temperature.min(1.0),
         "messages": turns(request),
         "stream": true,
+        // Each call of a task starts with the one before.
+        "cache_control": {"type": "ephemeral"},
     });
     let system = request.messages.iter().filter_map(|message| match message {
         Message::System(text) => Some(text.as_str()),
@@ -88,7 +90,7 @@ fn as_it_came(calls: &[ToolCall]) -> Vec<Value> {
     blocks.collect()
 }
 
-fn is_thinking(block: &Value) -> bool {
+pub fn is_thinking(block: &Value) -> bool {
     block["type"] == "thinking" || block["type"] == "redacted_thinking"
 }
 

@@ -26,13 +26,16 @@ pub struct LoadOptions {
 }
 
 /// From what `/api/show` and `/api/version` say. Old servers say less.
-pub fn traits(shown: &Value, version: &Value) -> Traits {
+pub fn traits(name: &str, shown: &Value, version: &Value) -> Traits {
     let version = version["version"].as_str().unwrap_or_default().split('.');
     let version: Vec<u32> = version.map_while(|part| part.parse().ok()).collect();
     let info = &shown["model_info"];
     let architecture = info["general.architecture"].as_str().unwrap_or_default();
     let can = |what| shown["capabilities"].as_array().map(|all| all.iter().any(|one| one == what));
-    let is_cloud = shown["remote_host"].is_string();
+    let is_cloud = shown["remote_host"].is_string() || name.ends_with(":cloud") || name.ends_with("-cloud");
+    let opens_a_thought =
+        regex!(r"assistant\s*<think>\s*\{\{").is_match(shown["template"].as_str().unwrap_or_default());
+    let is_tuned_to_think = info["general.finetune"].as_str().is_some_and(|it| it.contains("Thinking"));
     Traits {
         takes_tools: can("tools"),
         billions_of_parameters: shown["details"]["parameter_size"].as_str().and_then(billions),
@@ -41,7 +44,8 @@ pub fn traits(shown: &Value, version: &Value) -> Traits {
         holds_weights: !is_cloud,
         is_cloud,
         can_think: can("thinking") == Some(true),
-        must_think: architecture == "gptoss",
+        always_thinks: opens_a_thought || is_tuned_to_think,
+        must_think: architecture.replace('-', "") == "gptoss",
         reloads_for_shift: version >= vec![0, 30],
     }
 }
@@ -94,14 +98,15 @@ pub fn encode(
     body["stream"] = true.into();
     body["think"] = match think.unwrap_or(Think::Off) {
         Think::Off if traits.must_think => json!(Think::Low),
-        Think::Off => false.into(),
+        // Only then does the server set the reasoning apart.
+        Think::Off => (traits.always_thinks && traits.can_think).into(),
         Think::On => true.into(),
         level => json!(level),
     };
     let options = &mut body["options"];
     options["num_predict"] = request.max_tokens.into();
-    // The default penalty steers the model away from repeating a file name or a bracket.
-    options["repeat_penalty"] = json!(1.0);
+    // A penalty, the server's or a Modelfile's, steers the model away from repeating a file name or a bracket.
+    copy_fields(options, &json!({"repeat_penalty": 1.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}));
     openai::add_sampling(options, request);
     body["messages"] = match request.messages {
         [Message::System(system), Message::User(user), rest @ ..]

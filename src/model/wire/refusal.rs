@@ -35,6 +35,7 @@ const TOO_LONG: &[&str] = &[
     "context size has been exceeded",
     "prompt is too long",
     "prompt too long",
+    "cannot truncate prompt",
 ];
 const NO_CREDIT: &[&str] =
     &["insufficient_quota", "credit balance", "insufficient balance", "insufficient credits"];
@@ -64,6 +65,8 @@ pub enum Cause {
     SignIn,
     Key,
     NoSuchModel,
+    /// OpenAI serves it on another endpoint.
+    NotForChat,
     NoSuchEndpoint,
     Loading,
     Busy,
@@ -104,7 +107,8 @@ impl Refusal {
             // First, since these quote whatever the model wrote.
             _ if self.says(BAD_CALL) => Cause::BadCall { is_cut_off: self.says(BROKE_OFF) },
             _ if self.says(NO_TOOLS) => Cause::NoTools,
-            _ if self.says(TOO_LONG) => Cause::TooLong,
+            status if status == 413 || self.says(TOO_LONG) => Cause::TooLong,
+            _ if self.says(&["only supported in v1/responses", "not a chat model"]) => Cause::NotForChat,
             _ if self.says(&["content_filter", "content_policy_violation"]) => Cause::Filtered,
             status if status == 402 || is_spent || self.says(NO_CREDIT) => Cause::NoCredit,
             401 | 403 => Cause::Key,

@@ -2,15 +2,11 @@
 
 use std::process::Command;
 
-use super::{blocks, last_message, scripted};
+use super::{blocks, last_message, scripted, sql};
 use crate::support::model_server::Step;
 use crate::support::run::{Place, Run};
 
 const SALES: &str = "Region,Note,Unit Price\nnorth,\"a, b\",10\nsouth,north,20\nnorth,,5\n";
-
-fn sql(query: &str) -> Step {
-    Step::text(&format!("```sql\n{query};\n```"))
-}
 
 fn asked(steps: impl IntoIterator<Item = Step>) -> Run {
     scripted(steps).file("sales.csv", SALES)
@@ -81,8 +77,9 @@ fn git_is_run_in_the_repository_that_the_task_names() {
 fn what_is_about_the_file_itself_stays_with_the_shell() {
     for task in [
         "how many lines has sales.csv?",
-        "delete the south row from sales.csv",
-        "Borra la fila south de sales.csv",
+        "who owns sales.csv?",
+        "delete sales.csv",
+        "compress sales.csv with gzip",
     ] {
         let ran = asked([]).task(task);
         assert!(last_message(&ran.requests[0]).starts_with("Task:"), "{task}");
@@ -94,7 +91,8 @@ fn nothing_or_a_dump_is_no_answer() {
     for (block, why) in [
         ("awk '/zebra/' notes", "nothing was printed"),
         ("which sort", "holds no number"),
-        ("seq 50 | sort", "a long list"),
+        ("seq 50 | sort", "one total is asked for"),
+        ("seq -f 'user %g' 50 | sort", "a long list"),
         ("echo 7", "typed in"),
     ] {
         let ran = blocks(&[block])

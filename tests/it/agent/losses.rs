@@ -46,7 +46,7 @@ fn a_small_model_is_asked_about_each_named_file_and_each_kind_of_the_rest() {
         (0..40).fold(blocks(&["rm *.tmp *.db"]), |run, n| run.file(&format!("{n}x.tmp"), format!("{n}")));
     let ran = run.file("ledger.tmp", "l").file("main.db", "m").task("delete the tmp files, ledger.tmp too");
     let questions = ran.server.questions();
-    let subjects = ["order ledger.tmp ", "order main.db ", "order *.tmp (40 files) "];
+    let subjects = ["with ledger.tmp?", "with main.db?", "with *.tmp (40 files)?"];
     assert!(
         questions.len() == 3 && questions.iter().zip(subjects).all(|(it, file)| it.contains(file)),
         "{questions:?}"

@@ -7,6 +7,7 @@ mod context;
 mod conversation;
 mod evidence;
 mod guard;
+mod jobs;
 mod limits;
 mod losses;
 mod modes;
@@ -16,9 +17,11 @@ mod repairs;
 mod replies;
 mod retyping;
 mod script;
+mod searching;
 mod settings;
 mod solutions;
 mod stopping;
+mod tables;
 mod tiers;
 mod tools;
 
@@ -29,6 +32,10 @@ use crate::support::run::Run;
 
 fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
     Run::new(steps).flags(&["--dialect", "script"])
+}
+
+fn sql(query: &str) -> Step {
+    Step::text(&format!("```sql\n{query};\n```"))
 }
 
 fn blocks(blocks: &[&str]) -> Run {

@@ -81,7 +81,7 @@ fn a_trailed_off_run_finishes_only_with_nudges() {
     let nudge = &nudged.requests[2];
     assert_eq!(messages(nudge).last().unwrap()["role"], "user");
     assert!(last_message(nudge).contains("the whole job"));
-    assert_eq!(nudge["tools"].as_array().unwrap().len(), 3);
+    assert_eq!(nudge["tools"].as_array().unwrap().len(), 8);
 
     let alone = without_nudges(steps()).task("the whole job");
     assert_eq!((alone.status(), alone.place.has("d/a")), ("incomplete", false));

@@ -76,7 +76,7 @@ fn a_structured_call_is_honoured_in_the_script_dialect() {
 fn an_argument_that_is_not_understood_is_refused_and_never_dropped() {
     for dialect in ["tools", "script"] {
         for (name, arguments, key) in [
-            ("run_shell", serde_json::json!({"command": "rm todo.txt", "cwd": "old"}), "cwd"),
+            ("run_shell", serde_json::json!({"command": "rm todo.txt", "dir": "old"}), "dir"),
             ("write_file", serde_json::json!({"path": "todo.txt", "content": "x", "mode": "append"}), "mode"),
         ] {
             let run = Run::new([Step::call(name, arguments), Step::text("DONE: so")])

@@ -250,3 +250,18 @@ fn the_examples_are_read_once_and_before_the_first_task_is_typed() {
     leave(pty);
     assert_eq!(run.server.received().iter().filter(|request| request.is_warm_up()).count(), 1);
 }
+
+#[test]
+fn a_job_outlasts_its_task_and_can_be_listed_and_stopped() {
+    let job =
+        Step::call("start_job", serde_json::json!({"name": "nap", "command": "printf ready; sleep 600"}));
+    let run = chat([job, Step::text("DONE: it runs")]);
+    let mut pty = start(&run);
+    pty.press("start a nap\r");
+    pty.wait_for(REVIEW);
+    say(&mut pty, "y", "it runs");
+    say(&mut pty, "/jobs", "nap (");
+    say(&mut pty, "/stop nap", "stopped");
+    say(&mut pty, "/jobs", "no job");
+    leave(pty);
+}

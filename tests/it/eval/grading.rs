@@ -106,3 +106,32 @@ fn variants_take_turns_in_blocks_and_get_a_row_each() {
     assert_eq!(desk.read("seen/1-default/a/check.txt"), "exit 0\n");
     assert!(desk.read("seen/2-model-two/a/check.txt").starts_with("exit 1"));
 }
+
+#[test]
+#[ignore = "needs Podman: run scripts/test.sh"]
+fn each_request_of_a_conversation_is_graded_and_damage_is_counted() {
+    let desk = Desk::new(
+        r#"
+        [[task]]
+        id = "talk"
+        request = "add b to list"
+        setup = "lines a > list"
+        may_change = ["list"]
+        intact = "grep -q a list"
+        check = "holds list a b"
+        reference = "echo b >> list"
+        [[task.then]]
+        request = "and add c"
+        check = "holds list a b c"
+        reference = "echo c >> list"
+        "#,
+    );
+    let server = ModelServer::start(["echo b >> list", "echo c > list"].map(Step::script));
+    let run = desk.grade(&server, &["--json"]).exits(0).says("DAMAGED");
+    let tasks = &run.json()["variants"][0]["tasks"];
+    assert_eq!(
+        (column(tasks, "passed"), column(tasks, "damaged")),
+        (json!([true, false]), json!([false, true]))
+    );
+    assert!(server.requests()[1].to_string().contains("add b to list"));
+}

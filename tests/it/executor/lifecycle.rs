@@ -33,7 +33,10 @@ fn without_input_it_says_hello_and_exits() {
             "rehearse",
             "query",
             "max_text",
-            "record"
+            "record",
+            "query_write",
+            "edit_file",
+            "terminal"
         ])
     );
     assert!(output.status.success() && output.stderr.is_empty());

@@ -122,7 +122,7 @@ fn cancelled_calls_are_killed_or_dropped_and_never_answered() {
         (&response["id"], &response["result"]["content"][0]["text"]),
         (&json!(4), &json!("exit=0\nready"))
     );
-    assert_eq!(server.processes(), [0; 0]);
+    assert_eq!(server.processes().len(), 1, "only its executor is left");
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn every_provider_does_a_task_in_both_dialects() {
     let command = "echo $((6 * 7)) > made";
     for provider in PROVIDERS {
         for (dialect, steps, tools) in
-            [("tools", vec![Step::shell(command)], Some(3)), ("script", vec![Step::script(command); 2], None)]
+            [("tools", vec![Step::shell(command)], Some(8)), ("script", vec![Step::script(command); 2], None)]
         {
             let (host, requests) = finish(provider, &format!("--dialect {dialect}"), &steps);
             assert_eq!(host.read("made"), "42\n", "{provider} {dialect}");

@@ -92,6 +92,33 @@ fn thinking_blocks_go_back_in_their_places() {
 }
 
 #[test]
+fn thinking_blocks_are_left_out_once_their_signatures_no_longer_fit() {
+    let call = json!({"type": "tool_use", "id": "a", "name": "run_shell", "input": {"command": "true"}});
+    let blocks = json!([{"type": "thinking", "thinking": "Look first.", "signature": "c2ln"}, call]);
+    let refusal = "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.";
+    let steps =
+        [Step::json(json!({"content": blocks, "stop_reason": "tool_use"})), Step::status(400, refusal)];
+    let (_, requests) = recovered("anthropic", "", &steps);
+    assert_eq!(assistant_turn(&requests[2])["content"], json!([call]));
+}
+
+#[test]
+fn a_prompt_that_is_too_large_in_any_service_s_words_shrinks() {
+    for refusal in [
+        Step::status(400, "Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)"),
+        Step::status(
+            413,
+            "Request too large for model `m` on tokens per minute (TPM): Limit 6000, Requested 9000",
+        ),
+    ] {
+        let steps = [Step::shell("seq 900"), Step::shell("seq 901"), refusal];
+        let (_, requests) = recovered("openai", "--num-predict 512", &steps);
+        let bytes = |request: &Value| request["messages"].to_string().len();
+        assert!(bytes(&requests[3]) < bytes(&requests[2]));
+    }
+}
+
+#[test]
 fn a_turn_without_reasoning_gets_a_blank_one_where_that_is_demanded() {
     let demand =
         Step::status(400, "The `reasoning_content` in the thinking mode must be passed back to the API.");
@@ -125,6 +152,13 @@ fn a_field_that_a_refusal_names_is_changed_and_stays_so() {
             "--think high",
             Step::status(400, "Unsupported parameter: 'reasoning_effort'"),
             "reasoning_effort",
+            None,
+        ),
+        (
+            "anthropic",
+            "",
+            Step::status(400, "cache_control: Extra inputs are not permitted"),
+            "cache_control",
             None,
         ),
         ("anthropic", "--num-ctx 32768", Step::status(400, cap), "max_tokens", Some(json!(4096))),
@@ -230,6 +264,7 @@ fn a_fault_that_no_retry_mends_gets_its_real_cure_at_once() {
     let quota = json!({"message": "You exceeded your current quota.", "code": "insufficient_quota"});
     let overflow = "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded \
         with context length of only 4096 tokens, which is not enough.";
+    let responses_only = "This model is only supported in v1/responses and not in v1/chat/completions.";
     let signed_out = json!({"error": "unauthorized", "signin_url": "https://example.com/connect"});
     let tomorrow = Step::Raw { status: 429, headers: vec!["retry-after: 86400".into()], body: String::new() };
     for (provider, flags, step, cure) in [
@@ -237,6 +272,7 @@ fn a_fault_that_no_retry_mends_gets_its_real_cure_at_once() {
         ("openai", "", Step::status(402, "Insufficient Balance"), "billing"),
         ("anthropic", "", Step::status(400, "Your credit balance is too low to access the API."), "billing"),
         ("openai", "", Step::status(400, overflow), "load it with a greater context length"),
+        ("openai", "", Step::status(404, responses_only), "speaks only chat completions"),
         ("openai", "", tomorrow, "a pause of 86400 s"),
         ("ollama", "", Step::raw(401, &signed_out.to_string()), "ollama signin`"),
         ("ollama", "--model big:cloud", Step::status(401, "unauthorized"), "ollama signin`"),
@@ -362,6 +398,7 @@ fn the_setting_and_the_architecture_say_how_hard_a_model_thinks() {
         ("qwen3", "", json!(false), 4096, 512),
         ("qwen3", "think = true", json!(true), 16_384, 8704),
         ("gptoss", "", json!("low"), 16_384, 8704),
+        ("gpt-oss", "", json!("low"), 16_384, 8704),
         ("gptoss", "think = 'high'", json!("high"), 16_384, 8704),
     ] {
         let server = ModelServer::start([Step::text("hello")]);
@@ -373,5 +410,23 @@ fn the_setting_and_the_architecture_say_how_hard_a_model_thinks() {
             (&request["think"], &request["options"]["num_ctx"], cap(request)),
             (&think, &json!(window), reply)
         );
+    }
+}
+
+#[test]
+fn ollama_s_cloud_models_and_those_that_always_think_get_room_and_no_penalty() {
+    let details = json!({"parameter_size": "4.0B"});
+    let template = "{{ if $last }}<|im_start|>assistant\n<think>\n{{ end }}";
+    for (model, shown, think, window) in [
+        ("m", json!({"details": details, "capabilities": ["thinking"], "template": template}), true, 16_384),
+        ("m", json!({"details": details, "model_info": {"general.finetune": "Thinking"}}), false, 16_384),
+        ("big:cloud", json!({}), false, 131_072),
+    ] {
+        let server = ModelServer::start([Step::text("hello")]);
+        server.answer("/api/show", [Step::json(shown)]);
+        Host::with(&server).advise(&format!("--model {model}")).ending("advised");
+        let request = &server.requests()[0];
+        assert_eq!((&request["think"], &request["options"]["num_ctx"]), (&json!(think), &json!(window)));
+        assert!(cap(request) > 8000 && request["options"]["presence_penalty"] == 0.0);
     }
 }

@@ -7,8 +7,7 @@ use super::host::{Host, assert_gone, assert_says};
 use crate::support::model_server::Step;
 
 const VIA: [&str; 4] = ["--via", "fake", "--command-timeout", "1"];
-const ALL_FEATURES: &str =
-    r#""cancel","stream","kill_jobs","show","workspace","history","rehearse","query","max_text","record""#;
+const ALL_FEATURES: &str = r#""cancel","stream","kill_jobs","show","workspace","history","rehearse","query","max_text","record","query_write","edit_file","terminal""#;
 
 /// An executor that does `behaviour` for `run_shell`, and refuses everything else.
 fn host_with_executor(features: &str, behaviour: &str) -> Host {

@@ -83,7 +83,8 @@ fn pruning_spares_all_that_was_kept_by_an_undo_that_was_not_whole() {
     let place = place_with("echo precious >a");
     task(&place, "gzip -n a");
     place.write("a", "newer\n");
-    undo(&place);
+    let (_, report) = undo(&place);
+    assert!(!place.has("a.gz"), "{report}");
     let_two_weeks_pass(&place);
     assert_eq!(sh(&place, &format!("ls {STORE}/tasks; gzip -dc {STORE}/kept/*/a.gz")), "precious\n");
 }
