@@ -73,7 +73,7 @@ pub const GIVE_ME: &str = r"(?i)\bgive (me|us|the)\b|\badd up\b";
 pub const IN_PLACE: &str = r"(?i)\bin[- ]?place\b";
 pub const A_COMPLAINT: &str = r"(?is)\b(meant|ought|should|supposed)\b.*\b(but|instead|yet)\b";
 pub const A_NUMBER: &str =
-    r"(?i)\bhow (many|much)\b|^count\b|\b(the|what) (average|mean|percentage|sum|total)\b";
+    r"(?i)\bhow (many|much)\b|^(count|number of)\b|\b(the|what) (average|mean|percentage|sum|total)\b";
 pub const ONE_THING: &str =
     r"(?i)\b(who was|who did|most|least|(?:high|low|larg|small|bigg|long|short|fast|slow|old|new)est)\b";
 pub const MANY_THINGS: &str = "all each every list per top";

@@ -6,7 +6,7 @@ use crate::agent::{ChangeKind, FileChange, folded};
 
 const LINE_CHARS: usize = 110;
 const NAMED_FILES: usize = 3;
-const ERROR_LINES: usize = 4;
+const SHOWN_LINES: usize = 4;
 
 pub fn rehearsal_lines(
     caption: &Caption,
@@ -25,9 +25,13 @@ pub fn rehearsal_lines(
     let results = match (outside, ok, changes) {
         (Some(outside), ..) => vec![format!("it {outside}")],
         (None, false, _) => {
-            printed[printed.len().saturating_sub(ERROR_LINES)..].iter().map(|line| line.to_string()).collect()
+            printed[printed.len().saturating_sub(SHOWN_LINES)..].iter().map(|line| line.to_string()).collect()
         }
-        (None, true, []) if printed.len() > 1 => vec![format!("prints {}", count(printed.len(), "line"))],
+        // It may be the answer, which then need not wait for a second opinion.
+        (None, true, []) if printed.len() > 1 => {
+            let first = printed.iter().take(SHOWN_LINES).map(|line| line.to_string());
+            [format!("prints {}", count(printed.len(), "line"))].into_iter().chain(first).collect()
+        }
         (None, true, []) => vec![format!("prints {}", printed.first().unwrap_or(&"nothing"))],
         (None, true, changes) => vec![would_do(changes)],
     };

@@ -135,7 +135,8 @@ impl Goal {
         let asks = self.is_question()
             || self.says(words::ASKING)
             || self.orders(words::FINDING)
-            || regex!(words::GIVE_ME).is_match(&self.text);
+            || regex!(words::GIVE_ME).is_match(&self.text)
+            || self.wants_a_number();
         let acts = self.orders(words::RUNNING) || self.orders(words::ACTING);
         !self.wants_change()
             && !acts
