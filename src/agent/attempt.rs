@@ -12,12 +12,12 @@ use super::reply::{self, Reading};
 use super::settings::{Dialect, Grant};
 use super::stall::{Flaw, Stall};
 use super::step::{Reach, Step};
-use super::strategy::{Openings, mended};
+use super::strategy::{Prompts, mended};
 use super::work::{Steps, Work};
 use super::world::ReplyLength;
 
 pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
-    let openings = Openings::find(work)?;
+    let openings = Prompts::find(work)?;
     let mut tries = Tries { work, openings, rejected: None, fallback: None, last_seen: None };
     loop {
         let is_last = !tries.work.can_act();
@@ -57,7 +57,7 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
 
 struct Tries<'a, 'w> {
     work: &'a mut Work<'w>,
-    openings: Openings,
+    openings: Prompts,
     /// What was wrong with the last block in this conversation that did more than look.
     rejected: Option<Stall>,
     /// The latest attempt that only fell short of the task's words.

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use super::event::{Event, Observer, Watchers};
 use super::halt::Halt;
 use super::world::{EndOfReply, Prompt, ReplyLength};
-use crate::model::{self, Chat, Model, Progress, Reply, Request};
+use crate::model::{self, Chat, ChatRequest, Model, Progress, Reply};
 
 /// For a model that may start its one word with a space or emphasis.
 const ONE_WORD_TOKENS: u32 = 16;
 
-pub struct Caller<'a> {
+pub struct ModelCaller<'a> {
     model: &'a mut Model,
     pub cost: Cost,
     /// Repeatable, yet different for each call of a task that may sample.
@@ -25,7 +25,7 @@ pub struct Cost {
     pub time: Duration,
 }
 
-impl<'a> Caller<'a> {
+impl<'a> ModelCaller<'a> {
     pub fn new(model: &'a mut Model) -> Self {
         Self { model, cost: Cost::default(), seed: 1 }
     }
@@ -45,7 +45,7 @@ impl<'a> Caller<'a> {
         Ok(reply)
     }
 
-    fn fit_and_send(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, model::Error> {
+    fn fit_and_send(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, model::ModelError> {
         let (Prompt { mut conversation, temperature, length, end }, limits) = (prompt, self.model.limits());
         let wants_odds =
             length == ReplyLength::OneWord && model::is_small(self.model.billions_of_parameters());
@@ -56,13 +56,13 @@ impl<'a> Caller<'a> {
             ReplyLength::OneWord if wants_odds => 2,
             ReplyLength::OneWord => ONE_WORD_TOKENS,
         };
-        let mut listener = Listener { observer: watchers.observer, end };
+        let mut listener = ProgressRelay { observer: watchers.observer, end };
         conversation.fit(limits.window - max_tokens.min(limits.window / 2));
         loop {
             let (messages, tools, seed) = (conversation.messages(), conversation.tools(), Some(self.seed));
-            let request = Request { messages, tools, temperature, seed, max_tokens, wants_odds };
+            let request = ChatRequest { messages, tools, temperature, seed, max_tokens, wants_odds };
             match self.model.chat(&request, &watchers.interrupt, &mut listener) {
-                Err(model::Error::PromptTooLong(_)) if conversation.shrink() => {}
+                Err(model::ModelError::PromptTooLong(_)) if conversation.shrink() => {}
                 reply => return reply,
             }
         }
@@ -70,12 +70,12 @@ impl<'a> Caller<'a> {
 }
 
 /// Passes on what a model call is doing.
-pub struct Listener<'a> {
+pub struct ProgressRelay<'a> {
     pub observer: &'a mut dyn Observer,
     pub end: Option<EndOfReply<'a>>,
 }
 
-impl model::Listener for Listener<'_> {
+impl model::Listener for ProgressRelay<'_> {
     fn notice(&mut self, text: String) {
         self.observer.event(&Event::Notice { text });
     }

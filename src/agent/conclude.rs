@@ -6,7 +6,7 @@ use super::act::commands;
 use super::event::Basis;
 use super::halt::Halt;
 use super::judge;
-use super::report::{self, Record};
+use super::report::{self, TaskChanges};
 use super::settings::Grant;
 use super::stall::Stall;
 use super::step::Step;
@@ -157,7 +157,7 @@ impl Work<'_> {
     }
 
     /// The record as it would be after `attempt`.
-    pub fn net_record(&self, attempt: &[Rc<Step>]) -> Record {
+    pub fn net_record(&self, attempt: &[Rc<Step>]) -> TaskChanges {
         self.world.record().and_then(attempt.last().map_or(&[], |last| last.changes()))
     }
 

@@ -31,13 +31,13 @@ pub trait Observer {
     }
 
     /// Waits for the answer to the [`Event::Confirm`] just sent. No answer is a refusal.
-    fn confirmed(&mut self, _interrupt: &Interrupt) -> Answer {
+    fn confirmed(&mut self, _interrupt: &Interrupt) -> Consent {
         Err(None)
     }
 }
 
 /// A no may carry a reason.
-pub type Answer = Result<(), Option<String>>;
+pub type Consent = Result<(), Option<String>>;
 
 /// Text in an event comes from the model or the sandbox, and is not yet safe for a terminal.
 #[derive(Clone, Debug, Serialize)]
@@ -238,7 +238,7 @@ impl<'a> Watchers<'a> {
         command: String,
         reason: &str,
         diff: Option<String>,
-    ) -> Result<Answer, Interrupted> {
+    ) -> Result<Consent, Interrupted> {
         if !self.observer.can_confirm() {
             return Ok(Err(None));
         }

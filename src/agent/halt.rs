@@ -15,20 +15,20 @@ pub enum Halt {
     Failed(String),
 }
 
-impl From<sandbox::Error> for Halt {
-    fn from(error: sandbox::Error) -> Self {
+impl From<sandbox::SandboxError> for Halt {
+    fn from(error: sandbox::SandboxError) -> Self {
         match error {
-            sandbox::Error::Interrupted(cause) => Self::Interrupted(cause),
+            sandbox::SandboxError::Interrupted(cause) => Self::Interrupted(cause),
             other => Self::Failed(other.to_string()),
         }
     }
 }
 
-impl From<model::Error> for Halt {
-    fn from(error: model::Error) -> Self {
+impl From<model::ModelError> for Halt {
+    fn from(error: model::ModelError) -> Self {
         match error {
-            model::Error::Interrupted(cause) => Self::Interrupted(cause),
-            model::Error::ToolsUnsupported => Self::NoTools,
+            model::ModelError::Interrupted(cause) => Self::Interrupted(cause),
+            model::ModelError::ToolsUnsupported => Self::NoTools,
             other => Self::Model(other.to_string()),
         }
     }

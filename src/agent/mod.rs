@@ -33,7 +33,7 @@ mod work;
 mod workbench;
 mod world;
 
-pub use event::{Answer, Basis, Ending, Event, MORE_TURNS, Observer, Status, Timing};
+pub use event::{Basis, Consent, Ending, Event, MORE_TURNS, Observer, Status, Timing};
 pub use halt::Halt;
 pub use prompt::wording::previewed;
 pub use report::{ChangeKind, FileChange, folded, is_told_by, take_packages};
@@ -42,7 +42,7 @@ pub use settings::{Destructive, Dialect, Grant, Harness, Recap, RoomMessage, Set
 pub use task::{run, run_in};
 pub use undo::undone_in_words;
 pub use workbench::{
-    CallEffects, Job, JobEnd, JobNews, Jobs, OwnCommand, Patience, Preview, RealRun, RecordedCall,
+    CallEffects, Job, JobEnd, JobNews, JobWait, Jobs, OwnCommand, Preview, RealRun, RecordedCall,
 };
 
 pub use crate::model::Progress;

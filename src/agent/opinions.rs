@@ -10,14 +10,14 @@ use super::prompt::wording;
 use super::reply::Reading;
 use super::settings::Dialect;
 use super::step::{Reach, Step};
-use super::strategy::{Openings, mended};
+use super::strategy::{Prompts, mended};
 use super::work::{Steps, Work};
 use super::world::ReplyLength;
 
 const SPARE_TOKENS: usize = 48;
 
 /// Leaves the attempt to run in hand: the one that another bore out, or else the first.
-pub fn seek(work: &mut Work, openings: &mut Openings) -> Result<Opinion, Halt> {
+pub fn seek(work: &mut Work, openings: &mut Prompts) -> Result<Opinion, Halt> {
     let first = work.pending.clone();
     let Some((last, before)) = first.split_last() else { return Ok(Opinion::Unconfirmed) };
     let is_untouched = work.real.iter().all(|step| step.only_looked() || !step.ran());
@@ -73,7 +73,7 @@ pub fn seek(work: &mut Work, openings: &mut Openings) -> Result<Opinion, Halt> {
 /// The attempt that `command` settles on, if any. A result of its own joins `attempts`.
 fn weigh(
     work: &mut Work,
-    openings: &Openings,
+    openings: &Prompts,
     attempts: &mut Vec<Steps>,
     looks: &[Rc<Step>],
     command: &str,

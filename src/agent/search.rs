@@ -2,7 +2,7 @@
 //! what a directory holds. A small model would not look, and would make an answer up.
 
 use super::halt::Halt;
-use super::request::{Goal, Input, Origin, SettingLine, Situation, Source, file_name, looks_secret};
+use super::request::{Goal, Input, Origin, SettingLine, Situation, TextFile, file_name, looks_secret};
 use super::settings::{Recap, Task};
 use super::words;
 use super::world::World;
@@ -115,7 +115,7 @@ pub fn look_inside(world: &mut dyn World, task: &Task, situation: &mut Situation
     {
         let text =
             world.read(&path, SETTINGS_BYTES)?.filter(|file| file.is_whole).and_then(|file| file.text());
-        files.extend(text.map(|text| Source { path, text }));
+        files.extend(text.map(|text| TextFile { path, text }));
     }
     let is_follow_up = situation.inputs.iter().all(|input| input.origin == Origin::Earlier);
     let earlier =

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::caller::Listener;
+use super::caller::ProgressRelay;
 use super::event::{Event, Observer};
 use super::halt::Halt;
 use super::settings::{Dialect, Policy, Settings};
@@ -84,7 +84,8 @@ impl LazyModel {
         interrupt: &Interrupt,
         observer: &mut dyn Observer,
     ) -> Result<&mut Model, Halt> {
-        let connect = || Model::connect_with(&self.config, interrupt, &mut Listener { observer, end: None });
+        let connect =
+            || Model::connect_with(&self.config, interrupt, &mut ProgressRelay { observer, end: None });
         let model = self.model.take().map_or_else(connect, Ok)?;
         Ok(self.model.insert(model))
     }
@@ -112,7 +113,7 @@ impl Connection {
         &mut self,
         interrupt: &Interrupt,
         notice: &mut dyn FnMut(String),
-    ) -> Result<Client, sandbox::Error> {
+    ) -> Result<Client, sandbox::SandboxError> {
         self.end_task(interrupt);
         self.client.take().map_or_else(|| Client::attach(&self.target, interrupt, notice), Ok)
     }

@@ -29,7 +29,7 @@ pub struct Step {
     pub danger: Option<&'static str>,
     /// This step itself changed a file.
     pub wrote: bool,
-    pub effects: Effects,
+    pub effects: StepEffects,
 }
 
 /// How far an action's effects go, as its rehearsal showed.
@@ -43,7 +43,7 @@ pub enum Reach {
 
 /// Of a real step, or of a rehearsed one together with those before it in its view.
 #[derive(Clone, Debug, Default)]
-pub struct Effects {
+pub struct StepEffects {
     pub changes: Vec<Change>,
     pub partial: bool,
     /// The first few files that have new bytes.
@@ -108,7 +108,7 @@ impl Step {
             reach: Reach::Inside,
             danger: None,
             wrote: false,
-            effects: Effects::default(),
+            effects: StepEffects::default(),
         }
     }
 

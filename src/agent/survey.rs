@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::halt::Halt;
-use super::request::{Excerpt, Failing, Input, Situation, Source, looks_secret};
+use super::request::{Excerpt, Failing, Input, Situation, TextFile, looks_secret};
 use super::settings::{Dialect, Grant, Settings, Task};
 use super::world::World;
 use super::{search, words};
@@ -140,10 +140,10 @@ fn failing(
     }
     let project = situation.project();
     let paths = situation.entries.iter().chain(script).map(|entry| &entry.path);
-    let mut sources: Vec<Source> = Vec::new();
+    let mut sources: Vec<TextFile> = Vec::new();
     for path in paths.filter(|path| path.starts_with(&project) && path.ends_with(".py")).take(MOST_SOURCES) {
         if sources.iter().all(|source| source.path != *path) {
-            sources.push(Source { path: path.clone(), text: text_of(world, path)? });
+            sources.push(TextFile { path: path.clone(), text: text_of(world, path)? });
         }
     }
     let mut recipe = String::new();

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::attempt;
-use super::caller::{Caller, Cost};
+use super::caller::{Cost, ModelCaller};
 use super::conclude::Outcome;
 use super::converse::converse;
 use super::event::{Ending, Event, Observer, Status, Watchers};
@@ -139,7 +139,7 @@ impl Run<'_> {
         let Self { sandbox, watchers, ending, may_escalate, .. } = self;
         let policy = policy(settings, Some(model));
         if settings.grant == Grant::Advise {
-            let mut caller = Caller::new(model);
+            let mut caller = ModelCaller::new(model);
             let advised = advise(&mut caller, task, watchers);
             enter_cost(caller.cost, ending);
             return advised;
@@ -154,7 +154,7 @@ impl Run<'_> {
             sandbox.take(&watchers.interrupt, &mut |text| watchers.observer.event(&Event::Notice { text }));
         ending.timing.attach_ms += milliseconds(started.elapsed());
         let (mut workbench, mut situation) =
-            Workbench::open(client?, &mut sandbox.jobs, Caller::new(model), task, settings, watchers)?;
+            Workbench::open(client?, &mut sandbox.jobs, ModelCaller::new(model), task, settings, watchers)?;
 
         let surveyed = look_around(&mut workbench, task, &mut situation, settings, policy.dialect);
         let mut work = Work::new(&mut workbench, task, settings, &situation, policy);
@@ -193,7 +193,7 @@ impl Run<'_> {
     }
 }
 
-fn advise(caller: &mut Caller, task: &Task, watchers: &mut Watchers) -> Result<Outcome, Halt> {
+fn advise(caller: &mut ModelCaller, task: &Task, watchers: &mut Watchers) -> Result<Outcome, Halt> {
     let opening = format!("{}Task: {}", facts::background(task), task.text);
     let reply = caller.ask(Prompt::new(&Conversation::new(wording::ADVICE_SYSTEM, [], opening)), watchers)?;
     if reply.cut_off {

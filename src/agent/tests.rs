@@ -13,9 +13,9 @@ use super::action::Action;
 use super::attempt::attempt;
 use super::conclude::Outcome;
 use super::converse::converse;
-use super::event::{Answer, Event};
+use super::event::{Consent, Event};
 use super::halt::Halt;
-use super::report::Record;
+use super::report::TaskChanges;
 use super::request::{Goal, Situation};
 use super::settings::{Dialect, Grant, Harness, Policy, Settings, Task};
 use super::step::{Failure, FileStart, Reach, Step};
@@ -31,7 +31,7 @@ struct Fake {
     /// `$ COMMAND` acts, and anything else is said. A `yes` or `no` answers a question.
     replies: VecDeque<&'static str>,
     ran: Vec<String>,
-    record: Record,
+    record: TaskChanges,
 }
 
 fn step(action: &Action) -> Step {
@@ -82,7 +82,7 @@ impl World for Fake {
         Ok(None)
     }
 
-    fn record(&self) -> &Record {
+    fn record(&self) -> &TaskChanges {
         &self.record
     }
 
@@ -102,7 +102,7 @@ impl World for Fake {
         Ok(None)
     }
 
-    fn confirm(&mut self, _: String, _: &str, _: Option<String>) -> Result<Answer, Halt> {
+    fn confirm(&mut self, _: String, _: &str, _: Option<String>) -> Result<Consent, Halt> {
         Ok(Err(None))
     }
 
@@ -126,7 +126,12 @@ fn check(dialect: Dialect, cases: &[(&[&'static str], &[&str], &str)]) {
             &task,
             &settings,
             &situation,
-            Policy { harness: Harness::Native, dialect },
+            Policy {
+                harness: Harness::Native,
+                dialect,
+                least_odds: 0.5,
+                is_small: dialect == Dialect::Script,
+            },
         );
         let ended = match if dialect == Dialect::Tools { converse(work) } else { attempt(work) } {
             Ok(Outcome::Done { basis, .. }) => format!("{basis:?}"),

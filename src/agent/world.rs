@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::action::Action;
-use super::event::{Answer, Event};
+use super::event::{Consent, Event};
 use super::halt::Halt;
 use super::prompt::Conversation;
-use super::report::Record;
+use super::report::TaskChanges;
 use super::step::{FileStart, Step};
 use crate::model::Reply;
 use crate::protocol::workspace::{Change, Entry, Restored};
@@ -29,7 +29,7 @@ pub trait World {
     fn check(&mut self, command: &str, after: Option<&[Rc<Step>]>) -> Result<Option<Step>, Halt>;
 
     /// All that the task has changed for real.
-    fn record(&self) -> &Record;
+    fn record(&self) -> &TaskChanges;
 
     /// Reverses the newest task that changed something, if its text is one of `tasks`.
     fn undo(&mut self, tasks: &[&str]) -> Result<Option<Restored>, Halt>;
@@ -44,7 +44,7 @@ pub trait World {
     fn look(&mut self, command: &str) -> Result<Option<String>, Halt>;
 
     /// Puts a command to the person. With nobody there, the answer is no.
-    fn confirm(&mut self, command: String, reason: &str, diff: Option<String>) -> Result<Answer, Halt>;
+    fn confirm(&mut self, command: String, reason: &str, diff: Option<String>) -> Result<Consent, Halt>;
 
     fn is_at_terminal(&self) -> bool;
 

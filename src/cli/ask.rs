@@ -1,7 +1,7 @@
 //! `hh-tools ask`
 
 use super::help::everyday_first;
-use super::outcome::Outcome;
+use super::outcome::CliResult;
 use super::single_task::{self, TaskArgs};
 use crate::agent::Grant;
 
@@ -14,7 +14,7 @@ use crate::agent::Grant;
     mut_args(everyday_first),
     after_help = "Example:\n  hh-tools ask \"what is listening on port 8080?\""
 )]
-pub struct Args {
+pub struct AskCommand {
     /// What to find out, in plain words; `-` reads it from stdin
     #[arg(required = true)]
     question: Vec<String>,
@@ -23,6 +23,6 @@ pub struct Args {
     rest: TaskArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: AskCommand) -> CliResult {
     single_task::run(&args.question, Grant::ReadOnly, None, &args.rest)
 }

@@ -12,7 +12,7 @@ use super::outcome::{note, print};
 use crate::executor::Executor;
 use crate::interrupt::Interrupt;
 use crate::protocol::request::Call;
-use crate::protocol::{Reply, limits};
+use crate::protocol::{ToolReply, limits};
 use crate::sandbox::Client;
 use crate::settings::TargetArgs;
 
@@ -86,7 +86,7 @@ impl Endpoint {
     }
 
     /// Makes the call, and prints the reply if JSON was asked for. A refusal is an error.
-    pub fn call(&mut self, name: &str, arguments: Value) -> Result<Reply> {
+    pub fn call(&mut self, name: &str, arguments: Value) -> Result<ToolReply> {
         let reply = match &mut self.executing {
             Executing::Here(executor) => {
                 executor.call(Call { name: name.to_owned(), arguments: serde_json::from_value(arguments)? })

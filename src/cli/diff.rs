@@ -1,6 +1,6 @@
 //! `hh-tools diff`
 
-use super::outcome::Outcome;
+use super::outcome::CliResult;
 use super::records::Records;
 use crate::settings::TargetArgs;
 
@@ -9,13 +9,13 @@ use crate::settings::TargetArgs;
 /// It shows the task's own changes, whatever has happened to the files since.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools diff --container hack-house\n  hh-tools diff 3")]
-pub struct Args {
+pub struct DiffCommand {
     /// An earlier task, by its number in `hh-tools history`
     number: Option<usize>,
     #[command(flatten)]
     target: TargetArgs,
 }
 
-pub(super) fn run(Args { number, target }: Args) -> Outcome {
+pub(super) fn run(DiffCommand { number, target }: DiffCommand) -> CliResult {
     Records::attach(target)?.diff(number)
 }

@@ -1,8 +1,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::outcome::Outcome;
-use crate::doctor::{self, Finding, Verdict};
+use super::outcome::CliResult;
+use crate::doctor::{self, Diagnosis, Health};
 use crate::settings::RunArgs;
 use crate::view::printable;
 
@@ -11,20 +11,20 @@ use crate::view::printable;
 /// Takes the settings that `run` takes, and changes nothing. Exits 1 if a check fails.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools doctor --container lab --model qwen2.5:3b")]
-pub struct Args {
+pub struct DoctorCommand {
     #[command(flatten)]
     settings: RunArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: DoctorCommand) -> CliResult {
     let mut healthy = true;
-    doctor::examine(&args.settings, &mut |Finding { part, verdict, detail }| {
-        healthy &= verdict != Verdict::Failed;
+    doctor::examine(&args.settings, &mut |Diagnosis { part, verdict, detail }| {
+        healthy &= verdict != Health::Failed;
         let mark = match verdict {
-            Verdict::Ok => "ok",
-            Verdict::Note => "note",
-            Verdict::Failed => "FAIL",
-            Verdict::Skipped => "-",
+            Health::Ok => "ok",
+            Health::Note => "note",
+            Health::Failed => "FAIL",
+            Health::Skipped => "-",
         };
         // The exit code is the answer, and stays true when nobody reads the lines.
         let _ = writeln!(io::stdout(), "{mark:<4}  {part:<12}  {}", printable(&detail).replace('\n', " "));

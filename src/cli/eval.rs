@@ -9,8 +9,8 @@ use clap::parser::ValueSource;
 use clap::{Args as _, Command, FromArgMatches};
 use serde_json::json;
 
-use super::outcome::{Failure, Outcome, print};
-use crate::eval::{self, ContainerSpec, Plan, Report, Results, Set, Suite, Variant};
+use super::outcome::{CliError, CliResult, print};
+use crate::eval::{self, ContainerSpec, EvalReport, Plan, Results, Set, Suite, Variant};
 use crate::interrupt::Interrupt;
 use crate::sandbox::{Engine, container};
 use crate::settings::{Resolved, RunArgs};
@@ -30,7 +30,7 @@ const REFUSED: [(&str, &str); 5] = [
     mut_args = |flag| if REFUSED.iter().any(|(id, _)| flag.get_id() == id) { flag.hide(true) } else { flag },
     after_help = "Example:\n  hh-tools eval --model qwen2.5:3b --compare '--dialect tools' --compare '--dialect script'"
 )]
-pub struct Args {
+pub struct EvalCommand {
     /// Your own tasks, in place of the built-in ones
     #[arg(long, value_name = "FILE", conflicts_with = "set")]
     suite: Option<PathBuf>,
@@ -68,19 +68,19 @@ pub struct Args {
     _run: RunArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
-    let plan = plan(&args).map_err(Failure::usage)?;
+pub(super) fn run(args: EvalCommand) -> CliResult {
+    let plan = plan(&args).map_err(CliError::usage)?;
     let interrupt = Interrupt::default();
     // Unlike `run`, this never exits by force: removing the container may take a while.
     crate::view::cancel_on_signals(&interrupt, || {})?;
     let outcome = if args.verify { verify(&plan, &args, &interrupt) } else { grade(plan, &args, &interrupt) };
     outcome.map_err(|failure| match interrupt.check() {
         Ok(()) => failure,
-        Err(_) => Failure::with_code(130, failure.error),
+        Err(_) => CliError::with_code(130, failure.error),
     })
 }
 
-fn verify(plan: &Plan, args: &Args, interrupt: &Interrupt) -> Outcome {
+fn verify(plan: &Plan, args: &EvalCommand, interrupt: &Interrupt) -> CliResult {
     let flaws = eval::verify(&plan.suite, &plan.container_spec, interrupt)?;
     let tasks = plan.suite.tasks.len();
     let text = match args.json {
@@ -91,17 +91,17 @@ fn verify(plan: &Plan, args: &Args, interrupt: &Interrupt) -> Outcome {
     Ok(ExitCode::from(u8::from(!flaws.is_empty())))
 }
 
-fn grade(mut plan: Plan, args: &Args, interrupt: &Interrupt) -> Outcome {
+fn grade(mut plan: Plan, args: &EvalCommand, interrupt: &Interrupt) -> CliResult {
     for variant in &mut plan.variants {
         variant.pin_model(interrupt)?;
     }
     let settings = plan.settings()?;
-    let path = args.results.clone().map_or_else(new_results_path, Ok).map_err(Failure::usage)?;
+    let path = args.results.clone().map_or_else(new_results_path, Ok).map_err(CliError::usage)?;
     let mut results =
-        Results::open(&path, &settings, &plan.suite.tasks, args.mix_builds).map_err(Failure::usage)?;
+        Results::open(&path, &settings, &plan.suite.tasks, args.mix_builds).map_err(CliError::usage)?;
     let ended = plan.run(&mut results, interrupt);
 
-    let report = Report::new(&plan, settings, &results);
+    let report = EvalReport::new(&plan, settings, &results);
     let text =
         if args.json { format!("{}\n", json!(report)) } else { crate::view::printable(&report.to_string()) };
     let printed = print(text);
@@ -114,7 +114,7 @@ fn grade(mut plan: Plan, args: &Args, interrupt: &Interrupt) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn plan(args: &Args) -> Result<Plan> {
+fn plan(args: &EvalCommand) -> Result<Plan> {
     let default_set = if args.verify || !args.only.is_empty() { Set::Everything } else { Set::Tuning };
     let suite = match &args.suite {
         Some(path) => Suite::read(path)?,
@@ -154,7 +154,7 @@ fn compared(position: usize, flags: &str, engine: Engine) -> Result<Variant> {
 /// Reads the command line again with `extra` at its end, where a flag overrides an earlier one.
 fn resolve(extra: &[String]) -> Result<Resolved> {
     let words = env::args_os().skip(1).chain(extra.iter().map(Into::into));
-    let command = Args::augment_args(Command::new("eval")).args_override_self(true);
+    let command = EvalCommand::augment_args(Command::new("eval")).args_override_self(true);
     let matches = command.try_get_matches_from(words).map_err(first_line)?;
     for (id, reason) in REFUSED {
         ensure!(matches.value_source(id) != Some(ValueSource::CommandLine), "eval takes no --{id}: {reason}");

@@ -6,14 +6,14 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap_complete::Shell;
 
-use super::outcome::{Failure, Outcome};
+use super::outcome::{CliError, CliResult};
 
 /// Write shell completions or man pages
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  hh-tools generate completions bash\n  hh-tools generate man ~/.local/share/man/man1"
 )]
-pub struct Args {
+pub struct GenerateCommand {
     #[command(subcommand)]
     what: What,
 }
@@ -34,7 +34,7 @@ enum What {
     },
 }
 
-pub(super) fn run(args: Args, mut cli: clap::Command) -> Outcome {
+pub(super) fn run(args: GenerateCommand, mut cli: clap::Command) -> CliResult {
     match args.what {
         What::Completions { shell } => {
             // Through a buffer, because clap_complete panics when a write fails.
@@ -50,7 +50,7 @@ pub(super) fn run(args: Args, mut cli: clap::Command) -> Outcome {
         What::Man { directory: Some(directory) } => fs::create_dir_all(&directory)
             .and_then(|()| clap_mangen::generate_to(cli, &directory))
             .with_context(|| format!("cannot write man pages to {}", directory.display()))
-            .map_err(Failure::usage)?,
+            .map_err(CliError::usage)?,
     }
     Ok(ExitCode::SUCCESS)
 }

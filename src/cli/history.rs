@@ -1,6 +1,6 @@
 //! `hh-tools history`
 
-use super::outcome::Outcome;
+use super::outcome::CliResult;
 use super::records::Records;
 use crate::settings::TargetArgs;
 
@@ -9,11 +9,11 @@ use crate::settings::TargetArgs;
 /// `hh-tools diff NUMBER` shows one of them, and `hh-tools undo --earlier` walks back through them.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools history --container hack-house")]
-pub struct Args {
+pub struct HistoryCommand {
     #[command(flatten)]
     target: TargetArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: HistoryCommand) -> CliResult {
     Records::attach(args.target)?.history()
 }

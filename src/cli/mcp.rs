@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::by_hand::note_ignored_variable;
-use super::outcome::{Failure, Outcome, note};
+use super::outcome::{CliError, CliResult, note};
 use crate::interrupt::Interrupt;
 use crate::mcp::{self, Toolbox};
 use crate::protocol::workspace::OnLoss;
@@ -14,7 +14,7 @@ use crate::settings::TargetArgs;
 #[command(
     after_help = "Example:\n  hh-tools mcp --container hack-house    # as the server's command in an MCP client"
 )]
-pub struct Args {
+pub struct McpCommand {
     /// Answer after this long, and let a slower command go on as a job
     #[arg(long, value_name = "SECONDS", default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     answer_within: u64,
@@ -28,9 +28,9 @@ pub struct Args {
     target: Option<TargetArgs>,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: McpCommand) -> CliResult {
     let target = match &args.target {
-        Some(target) => target.resolve().map_err(Failure::usage)?,
+        Some(target) => target.resolve().map_err(CliError::usage)?,
         None => {
             note_ignored_variable();
             Target { passes_keys: true, ..Target::here() }

@@ -30,7 +30,7 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::outcome::{Failure, note};
+use self::outcome::{CliError, note};
 
 /// Lets a small local model do tasks in a container.
 ///
@@ -48,30 +48,30 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(Box<run::Args>),
-    Ask(Box<ask::Args>),
-    Chat(Box<chat::Args>),
-    Try(trial::Args),
-    Undo(undo::Args),
-    Diff(diff::Args),
-    History(history::Args),
-    Sandbox(sandbox::Args),
-    Doctor(Box<doctor::Args>),
-    Eval(Box<eval::Args>),
-    Serve(serve::Args),
-    Mcp(mcp::Args),
-    Shell(shell::Args),
-    Write(write::Args),
-    Read(read::Args),
-    Query(query::Args),
-    Generate(generate::Args),
+    Run(Box<run::RunCommand>),
+    Ask(Box<ask::AskCommand>),
+    Chat(Box<chat::ChatCommand>),
+    Try(trial::TryCommand),
+    Undo(undo::UndoCommand),
+    Diff(diff::DiffCommand),
+    History(history::HistoryCommand),
+    Sandbox(sandbox::SandboxCommand),
+    Doctor(Box<doctor::DoctorCommand>),
+    Eval(Box<eval::EvalCommand>),
+    Serve(serve::ServeCommand),
+    Mcp(mcp::McpCommand),
+    Shell(shell::ShellCommand),
+    Write(write::WriteCommand),
+    Read(read::ReadCommand),
+    Query(query::QueryCommand),
+    Generate(generate::GenerateCommand),
 }
 
 pub fn main() -> ExitCode {
     if let Some(code) = serve::run_if_helper() {
         return code;
     }
-    let outcome = match parse().command.unwrap_or(Command::Serve(serve::Args::default())) {
+    let outcome = match parse().command.unwrap_or(Command::Serve(serve::ServeCommand::default())) {
         Command::Run(args) => run::run(*args),
         Command::Ask(args) => ask::run(*args),
         Command::Chat(args) => chat::run(*args),
@@ -90,7 +90,7 @@ pub fn main() -> ExitCode {
         Command::Query(args) => query::run(args),
         Command::Generate(args) => generate::run(args, Cli::command()),
     };
-    outcome.unwrap_or_else(|Failure { code, error }| {
+    outcome.unwrap_or_else(|CliError { code, error }| {
         if error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }

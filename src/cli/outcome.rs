@@ -4,12 +4,12 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 /// An error, and the exit code that it earns.
-pub struct Failure {
+pub struct CliError {
     pub code: u8,
     pub error: anyhow::Error,
 }
 
-impl Failure {
+impl CliError {
     pub fn with_code(code: u8, error: impl Into<anyhow::Error>) -> Self {
         Self { code, error: error.into() }
     }
@@ -21,13 +21,13 @@ impl Failure {
 }
 
 /// Unless said otherwise, the sandbox or the model server failed.
-impl<E: Into<anyhow::Error>> From<E> for Failure {
+impl<E: Into<anyhow::Error>> From<E> for CliError {
     fn from(error: E) -> Self {
         Self::with_code(3, error)
     }
 }
 
-pub type Outcome = Result<ExitCode, Failure>;
+pub type CliResult = Result<ExitCode, CliError>;
 
 /// A line on stderr, for a command that has no view.
 pub fn note(text: String) {

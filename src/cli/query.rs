@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use rusqlite::types::Value;
 
-use super::outcome::{Failure, Outcome, print};
+use super::outcome::{CliError, CliResult, print};
 use crate::query::{self, Options, Printer, Selection, Spelling, Style, Table};
 use crate::view::{printable, spelled_out};
 
@@ -15,7 +15,7 @@ use crate::view::{printable, spelled_out};
     hh-tools query sales.csv 'SELECT region, SUM(amount) FROM t GROUP BY region'\n  \
     hh-tools query --write sales.csv 'DELETE FROM t WHERE amount = 0'\n\n\
     It exits 0 with a result, 1 for no rows, only NULL or no change, and 2 after an error.")]
-pub struct Args {
+pub struct QueryCommand {
     /// The file, or - for stdin
     file: PathBuf,
 
@@ -50,11 +50,11 @@ pub struct Args {
     options: Options,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
-    answer(args).map_err(Failure::usage)
+pub(super) fn run(args: QueryCommand) -> CliResult {
+    answer(args).map_err(CliError::usage)
 }
 
-fn answer(args: Args) -> Result<ExitCode> {
+fn answer(args: QueryCommand) -> Result<ExitCode> {
     let opened = args.file.metadata().ok().filter(|it| it.is_file());
     let mut tables = vec![Table::open(&args.file, args.options.clone())?];
     for path in &args.with {

@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::by_hand::CallArgs;
-use super::outcome::{Failure, Outcome};
+use super::outcome::{CliError, CliResult};
 use crate::protocol::limits;
 use crate::protocol::tools::READ_FILE;
 
 /// Print the bytes of a file, here or with --container in the sandbox
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools read --offset 100 --max-bytes 50 /etc/os-release")]
-pub struct Args {
+pub struct ReadCommand {
     /// The file to read
     path: String,
 
@@ -38,11 +38,11 @@ struct Page {
     next_offset: Option<u64>,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
-    call(args).map_err(|error| Failure::with_code(1, error))
+pub(super) fn run(args: ReadCommand) -> CliResult {
+    call(args).map_err(|error| CliError::with_code(1, error))
 }
 
-fn call(args: Args) -> anyhow::Result<ExitCode> {
+fn call(args: ReadCommand) -> anyhow::Result<ExitCode> {
     let mut endpoint = args.call.connect()?;
     let request = |offset: u64, max_bytes: Option<usize>| json!({"path": args.path, "offset": offset, "max_bytes": max_bytes});
     if args.call.json {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 use serde_json::json;
 
-use super::outcome::{Failure, Outcome, note};
+use super::outcome::{CliError, CliResult, note};
 use crate::follow_up::{self, Location};
 use crate::interrupt::Interrupt;
 use crate::protocol::workspace::{DiffOf, History, Restored, TaskDiff, Undo};
@@ -23,23 +23,23 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn attach(target: TargetArgs) -> Result<Self, Failure> {
-        let target = follow_last_change(choose(&target).map_err(Failure::usage)?);
+    pub fn attach(target: TargetArgs) -> Result<Self, CliError> {
+        let target = follow_last_change(choose(&target).map_err(CliError::usage)?);
         let interrupt = Interrupt::default();
         Ok(Self { client: Client::attach(&target, &interrupt, &mut note)?, label: target.label(), interrupt })
     }
 
-    pub fn undo(&mut self, undo: Undo) -> Outcome {
+    pub fn undo(&mut self, undo: Undo) -> CliResult {
         let undone: Restored = self.client.ask("undo", json!(undo), &self.interrupt)?;
         view::undo::show_undone(&undone, &self.place(), undo.earlier)?;
         Ok(ExitCode::from(u8::from(undone.skipped.iter().any(|skipped| skipped.failed))))
     }
 
-    pub fn diff(&mut self, number: Option<usize>) -> Outcome {
+    pub fn diff(&mut self, number: Option<usize>) -> CliResult {
         let found: TaskDiff = self.client.ask("diff", json!(DiffOf { number }), &self.interrupt)?;
         let place = self.place();
         if let (Some(number), None) = (number, &found.task) {
-            return Err(Failure::usage(anyhow!(
+            return Err(CliError::usage(anyhow!(
                 "there is no task {number} in {place}; see `hh-tools history`"
             )));
         }
@@ -47,7 +47,7 @@ impl Records {
         Ok(ExitCode::SUCCESS)
     }
 
-    pub fn history(&mut self) -> Outcome {
+    pub fn history(&mut self) -> CliResult {
         let history: History = self.client.ask("history", json!({}), &self.interrupt)?;
         view::undo::show_history(&history.tasks, &self.place())?;
         Ok(ExitCode::SUCCESS)

@@ -1,7 +1,7 @@
 //! `hh-tools run`
 
 use super::help::everyday_first;
-use super::outcome::Outcome;
+use super::outcome::CliResult;
 use super::single_task::{self, TaskArgs};
 use crate::agent::Grant;
 
@@ -16,7 +16,7 @@ use crate::agent::Grant;
     after_help = "Example:\n  hh-tools run --allow \"pack every .log file into logs.tar.gz\"\n  \
                   make test 2>&1 | hh-tools run --input - explain this"
 )]
-pub struct Args {
+pub struct RunCommand {
     /// What to do, in plain words; `-` reads it from stdin
     #[arg(required = true)]
     task: Vec<String>,
@@ -41,11 +41,11 @@ pub struct Args {
     rest: TaskArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: RunCommand) -> CliResult {
     let grant = match args {
-        Args { dry_run: true, .. } => Grant::DryRun,
-        Args { review: true, .. } => Grant::Review,
-        Args { allow: true, .. } => Grant::Allow,
+        RunCommand { dry_run: true, .. } => Grant::DryRun,
+        RunCommand { review: true, .. } => Grant::Review,
+        RunCommand { allow: true, .. } => Grant::Allow,
         _ => Grant::Advise,
     };
     single_task::run(&args.task, grant, args.check, &args.rest)

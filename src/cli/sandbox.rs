@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
-use super::outcome::{Failure, Outcome, print};
+use super::outcome::{CliError, CliResult, print};
 use crate::interrupt::Interrupt;
-use crate::sandbox::container::{self, Spec, Up};
+use crate::sandbox::container::{self, ContainerPlan, Up};
 use crate::sandbox::{self, Client, Copier, Inspected, Mount, Target};
 use crate::settings::TargetArgs;
 use crate::view::{cancel_on_signals, printable};
@@ -14,7 +14,7 @@ use crate::view::{cancel_on_signals, printable};
 /// Start, enter or remove the container, and copy files in and out
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools sandbox up --mount . --network none\n  hh-tools sandbox down")]
-pub struct Args {
+pub struct SandboxCommand {
     #[command(subcommand)]
     action: Action,
 }
@@ -85,17 +85,19 @@ enum Action {
     },
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: SandboxCommand) -> CliResult {
     match args.action {
         Action::Up { mounts, image, network, target } => {
             let Target { engine, container: name, workdir, .. } = container_of(&target, "up")?;
             let workdir = workdir.filter(|workdir| !mounts.is_empty() && workdir.starts_with('/'));
-            interruptibly(|interrupt| up(&Spec { engine, name, image, network, mounts, workdir }, interrupt))
+            interruptibly(|interrupt| {
+                up(&ContainerPlan { engine, name, image, network, mounts, workdir }, interrupt)
+            })
         }
         Action::Status { target } => {
             interruptibly(|interrupt| status(&container_of(&target, "status")?, interrupt))
         }
-        Action::Shell { target, program } => shell(&target.resolve().map_err(Failure::usage)?, &program),
+        Action::Shell { target, program } => shell(&target.resolve().map_err(CliError::usage)?, &program),
         Action::Cp { from, to, force, target } => {
             interruptibly(|interrupt| copy(&container_of(&target, "cp")?, &from, &to, force, interrupt))
         }
@@ -103,25 +105,27 @@ pub(super) fn run(args: Args) -> Outcome {
             interruptibly(|interrupt| down(&container_of(&target, "down")?, force, interrupt))
         }
         Action::Install { target } => {
-            interruptibly(|interrupt| install(&target.resolve().map_err(Failure::usage)?, interrupt))
+            interruptibly(|interrupt| install(&target.resolve().map_err(CliError::usage)?, interrupt))
         }
     }
 }
 
-fn interruptibly(work: impl FnOnce(&Interrupt) -> Outcome) -> Outcome {
+fn interruptibly(work: impl FnOnce(&Interrupt) -> CliResult) -> CliResult {
     let interrupt = Interrupt::default();
     cancel_on_signals(&interrupt, || {})?;
     work(&interrupt).map_err(|failure| match interrupt.check() {
         Ok(()) => failure,
-        Err(_) => Failure::with_code(130, failure.error),
+        Err(_) => CliError::with_code(130, failure.error),
     })
 }
 
-fn up(spec: &Spec, interrupt: &Interrupt) -> Outcome {
+fn up(spec: &ContainerPlan, interrupt: &Interrupt) -> CliResult {
     for (index, mount) in spec.mounts.iter().enumerate() {
         if spec.mounts[..index].iter().any(|earlier| earlier.path == mount.path) {
             let path = mount.path.display();
-            return Err(Failure::usage(anyhow!("two mounts would be at {path}; give one a PATH of its own")));
+            return Err(CliError::usage(anyhow!(
+                "two mounts would be at {path}; give one a PATH of its own"
+            )));
         }
     }
     let label = Target::new(spec.engine, &spec.name).label();
@@ -133,7 +137,7 @@ fn up(spec: &Spec, interrupt: &Interrupt) -> Outcome {
     report([first].into_iter().chain(spec.mounts.iter().map(|mount| format!("mounted {mount}"))))
 }
 
-fn status(target: &Target, interrupt: &Interrupt) -> Outcome {
+fn status(target: &Target, interrupt: &Interrupt) -> CliResult {
     let label = target.label();
     let Some(found) = Inspected::container(target.engine, &target.container, interrupt)? else {
         return report([format!("there is no {label}")]).map(|_| ExitCode::FAILURE);
@@ -151,7 +155,7 @@ fn status(target: &Target, interrupt: &Interrupt) -> Outcome {
                 )
             }
             Ok(Err(problem)) => (None, format!("the sandbox {problem}; the next task installs this one")),
-            Err(sandbox::Error::Failed(why)) => (None, why),
+            Err(sandbox::SandboxError::Failed(why)) => (None, why),
             Err(error) => return Err(error.into()),
         };
         rows.push(("executor", executor));
@@ -162,24 +166,24 @@ fn status(target: &Target, interrupt: &Interrupt) -> Outcome {
     Ok(if is_running { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn shell(target: &Target, program: &[String]) -> Outcome {
+fn shell(target: &Target, program: &[String]) -> CliResult {
     if target.via.is_some() || target.is_local() {
         let label = target.label();
-        return Err(Failure::usage(anyhow!(
+        return Err(CliError::usage(anyhow!(
             "`sandbox shell` needs --engine podman, docker or multipass; open a shell on {label} in your usual way"
         )));
     }
     match sandbox::open_shell(target, program)? {}
 }
 
-fn copy(target: &Target, from: &str, to: &str, force: bool, interrupt: &Interrupt) -> Outcome {
+fn copy(target: &Target, from: &str, to: &str, force: bool, interrupt: &Interrupt) -> CliResult {
     let copier =
         || Client::attach(target, interrupt, &mut notice).map(|it| Copier::new(target, it, force, interrupt));
     let place = match [from, to].map(|path| path.strip_prefix(':').map(Path::new)) {
         [None, Some(inside)] => format!(":{}", copier()?.copy_in(from.as_ref(), inside)?.display()),
         [Some(inside), None] => copier()?.copy_out(inside, to.as_ref())?.display().to_string(),
         _ => {
-            return Err(Failure::usage(anyhow!(
+            return Err(CliError::usage(anyhow!(
                 "one of {from:?} and {to:?} must be in the sandbox, and start with a colon: \
                  `sandbox cp notes.txt :` copies in, and `sandbox cp :notes.txt .` out"
             )));
@@ -188,7 +192,7 @@ fn copy(target: &Target, from: &str, to: &str, force: bool, interrupt: &Interrup
     report([format!("copied {from} to {place}")])
 }
 
-fn down(target: &Target, force: bool, interrupt: &Interrupt) -> Outcome {
+fn down(target: &Target, force: bool, interrupt: &Interrupt) -> CliResult {
     let Some(mounts) = container::down(target.engine, &target.container, force, interrupt)? else {
         return report([format!("there is no {}", target.label())]);
     };
@@ -196,22 +200,22 @@ fn down(target: &Target, force: bool, interrupt: &Interrupt) -> Outcome {
     report([format!("removed {}", target.label())].into_iter().chain(kept))
 }
 
-fn install(target: &Target, interrupt: &Interrupt) -> Outcome {
+fn install(target: &Target, interrupt: &Interrupt) -> CliResult {
     if target.is_local() {
-        return Err(Failure::usage(anyhow!(
+        return Err(CliError::usage(anyhow!(
             "--engine local runs this very binary; there is nothing to install"
         )));
     }
     report([format!("installed {} in {}", sandbox::install(target, interrupt)?, target.label())])
 }
 
-fn container_of(args: &TargetArgs, action: &str) -> Result<Target, Failure> {
-    let target = args.resolve().map_err(Failure::usage)?;
+fn container_of(args: &TargetArgs, action: &str) -> Result<Target, CliError> {
+    let target = args.resolve().map_err(CliError::usage)?;
     if target.via.is_none() && target.engine.has_containers() {
         return Ok(target);
     }
     let label = target.label();
-    Err(Failure::usage(anyhow!(
+    Err(CliError::usage(anyhow!(
         "`sandbox {action}` needs --engine podman or docker; use the tools of {label}"
     )))
 }
@@ -220,7 +224,7 @@ fn notice(text: String) {
     let _ = writeln!(io::stderr(), "{}", printable(&text));
 }
 
-fn report(lines: impl IntoIterator<Item = String>) -> Outcome {
+fn report(lines: impl IntoIterator<Item = String>) -> CliResult {
     print(lines.into_iter().map(|line| printable(&line) + "\n").collect::<String>())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use super::outcome::Outcome;
+use super::outcome::CliResult;
 use crate::executor::server::{self, AtEof};
 use crate::executor::{self, Executor};
 use crate::protocol::request::EXAMPLE;
@@ -9,7 +9,7 @@ use crate::protocol::request::EXAMPLE;
 /// Run commands and file calls that arrive as JSON lines on stdin
 #[derive(clap::Args, Default)]
 #[command(after_help = format!("Example:\n  echo '{EXAMPLE}' | hh-tools serve"))]
-pub struct Args {
+pub struct ServeCommand {
     /// When stdin ends, kill the running command instead of finishing the requests
     #[arg(long)]
     abort_on_eof: bool,
@@ -20,7 +20,7 @@ pub(super) fn run_if_helper() -> Option<ExitCode> {
     executor::run_if_helper(|call| Ok(Executor::start()?.call(call)))
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: ServeCommand) -> CliResult {
     if io::stdin().is_terminal() {
         let _ = writeln!(
             io::stderr(),

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::by_hand::{CallArgs, stdin_as_base64};
-use super::outcome::{Failure, Outcome, print};
+use super::outcome::{CliError, CliResult, print};
 use crate::protocol::tools::RUN_SHELL;
 use crate::protocol::{ShellResult, limits};
 
@@ -14,7 +14,7 @@ pub(super) const OWN_FAILURE: u8 = 125;
 /// Run one command, here or with --container in the sandbox, and exit with its code
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools shell --timeout 5 'ls -l | head'")]
-pub struct Args {
+pub struct ShellCommand {
     /// The command, quoted as one argument
     command: String,
 
@@ -38,11 +38,11 @@ pub struct Args {
     call: CallArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
-    call(args).map_err(|error| Failure::with_code(OWN_FAILURE, error))
+pub(super) fn run(args: ShellCommand) -> CliResult {
+    call(args).map_err(|error| CliError::with_code(OWN_FAILURE, error))
 }
 
-fn call(args: Args) -> anyhow::Result<ExitCode> {
+fn call(args: ShellCommand) -> anyhow::Result<ExitCode> {
     let arguments = json!({
         "command": args.command,
         // As a string, because JSON would turn `inf` into null, which means the default.

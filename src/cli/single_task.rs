@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 
 use super::assistant::{Assistant, AssistantArgs};
-use super::outcome::{Failure, Outcome};
+use super::outcome::{CliError, CliResult};
 use crate::agent::{Ending, Grant, Observer, Status, Task};
 use crate::interrupt::Interrupt;
 use crate::settings;
-use crate::view::{self, Format, View};
+use crate::view::{self, OutputFormat, View};
 
 const FOR_PROGRAMS: &str = "Chat rooms and programs";
 const UNREAD_INPUT: &str = "the text on stdin is not read; --input - gives it to the model";
@@ -45,9 +45,10 @@ pub struct TaskArgs {
     show_on: Option<String>,
 }
 
-pub fn run(words: &[String], grant: Grant, check: Option<String>, args: &TaskArgs) -> Outcome {
+pub fn run(words: &[String], grant: Grant, check: Option<String>, args: &TaskArgs) -> CliResult {
     let interrupt = Interrupt::default();
-    let format = if args.events { Format::Events { asker: args.asker.clone() } } else { Format::Text };
+    let format =
+        if args.events { OutputFormat::Events { asker: args.asker.clone() } } else { OutputFormat::Text };
     let mut view = View::new(format, &interrupt);
     view::cancel_when_stdout_closes(&interrupt);
     view::cancel_on_signals(&interrupt, view::exit_if_stuck)?;
@@ -75,7 +76,7 @@ pub fn run(words: &[String], grant: Grant, check: Option<String>, args: &TaskArg
             if args.events {
                 view.finish(Ending::early(Status::Error, &format!("{error:#}")));
             }
-            Err(Failure::usage(error))
+            Err(CliError::usage(error))
         }
     }
 }

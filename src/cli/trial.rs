@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::by_hand::note_ignored_variable;
-use super::outcome::{Failure, Outcome, note};
+use super::outcome::{CliError, CliResult, note};
 use super::records;
 use super::shell::OWN_FAILURE;
 use crate::agent::{Halt, OwnCommand, RealRun};
@@ -27,7 +27,7 @@ const CANCELLED: u8 = 130;
 /// needs no model. The exit code is the command's, or 1 if it was not run.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools try 'sed -i s/8080/9090/ /etc/app.conf'\n  hh-tools undo")]
-pub struct Args {
+pub struct TryCommand {
     /// The command: one argument of shell text, or a program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<String>,
@@ -50,16 +50,16 @@ pub struct Args {
     target: Option<TargetArgs>,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: TryCommand) -> CliResult {
     let interrupt = Interrupt::default();
     match attempt(&args, &interrupt) {
         Ok(code) => Ok(code.into()),
         Err(_) if interrupt.check().is_err() => Ok(CANCELLED.into()),
-        Err(error) => Err(Failure::with_code(OWN_FAILURE, error)),
+        Err(error) => Err(CliError::with_code(OWN_FAILURE, error)),
     }
 }
 
-fn attempt(args: &Args, interrupt: &Interrupt) -> Result<u8> {
+fn attempt(args: &TryCommand, interrupt: &Interrupt) -> Result<u8> {
     let text = match &args.command[..] {
         [text] => text.clone(),
         words => shlex::try_join(words.iter().map(String::as_str))?,

@@ -1,6 +1,6 @@
 //! `hh-tools undo`
 
-use super::outcome::Outcome;
+use super::outcome::CliResult;
 use super::records::Records;
 use crate::protocol::workspace::Undo;
 use crate::sandbox::{Engine, Target};
@@ -13,7 +13,7 @@ use crate::settings::TargetArgs;
 /// displaced are kept. A second undo retries what the first left. Exits 1 when something could not be put back.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hh-tools undo --container hack-house\n  hh-tools undo --earlier")]
-pub struct Args {
+pub struct UndoCommand {
     /// Go one task further back: reverse the newest one that has not been undone
     #[arg(long)]
     earlier: bool,
@@ -24,7 +24,7 @@ pub struct Args {
     target: TargetArgs,
 }
 
-pub(super) fn run(Args { earlier, force, target }: Args) -> Outcome {
+pub(super) fn run(UndoCommand { earlier, force, target }: UndoCommand) -> CliResult {
     Records::attach(target)?.undo(Undo { earlier, force })
 }
 

@@ -4,13 +4,13 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::by_hand::{CallArgs, stdin_as_base64};
-use super::outcome::{Failure, Outcome};
+use super::outcome::{CliError, CliResult};
 use crate::protocol::tools::WRITE_FILE;
 
 /// Write stdin to a file, here or with --container in the sandbox, making its directories
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  echo 'echo hi' | hh-tools write --executable bin/greet")]
-pub struct Args {
+pub struct WriteCommand {
     /// The file to create or replace
     path: String,
 
@@ -22,11 +22,11 @@ pub struct Args {
     call: CallArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
-    call(args).map_err(|error| Failure::with_code(1, error))
+pub(super) fn run(args: WriteCommand) -> CliResult {
+    call(args).map_err(|error| CliError::with_code(1, error))
 }
 
-fn call(args: Args) -> anyhow::Result<ExitCode> {
+fn call(args: WriteCommand) -> anyhow::Result<ExitCode> {
     if io::stdin().is_terminal() {
         let _ = writeln!(io::stderr(), "Type the content; Ctrl-D ends it.");
     }

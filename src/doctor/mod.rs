@@ -4,17 +4,17 @@ mod findings;
 mod model;
 mod sandbox;
 
-use self::findings::Findings;
-pub use self::findings::{Finding, Verdict};
+use self::findings::Diagnoses;
+pub use self::findings::{Diagnosis, Health};
 use crate::settings::RunArgs;
 
 /// Reports each part as soon as it is known, since a silent server takes a while to give up on.
-pub fn examine(settings: &RunArgs, report: &mut dyn FnMut(Finding)) {
-    let mut findings = Findings(report);
+pub fn examine(settings: &RunArgs, report: &mut dyn FnMut(Diagnosis)) {
+    let mut findings = Diagnoses(report);
     let (target, config) = match settings.resolve() {
         Ok(resolved) => (Some(resolved.target), Some(resolved.model)),
         Err(error) => {
-            findings.add("settings", Verdict::Failed, format!("{error:#}"));
+            findings.add("settings", Health::Failed, format!("{error:#}"));
             // A missing key, say, does not stand in the way of looking at the sandbox.
             (settings.target.resolve().ok(), None)
         }

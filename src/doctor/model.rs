@@ -1,6 +1,6 @@
 //! The model server and the model. Nothing is loaded or generated, so a hosted one costs nothing.
 
-use super::findings::{Findings, Verdict};
+use super::findings::{Diagnoses, Health};
 use crate::interrupt::Interrupt;
 use crate::model::{self, Config, Model, Provider};
 
@@ -8,7 +8,7 @@ const SERVER: &str = "model server";
 const MODEL: &str = "model";
 pub const PARTS: [&str; 2] = [SERVER, MODEL];
 
-pub fn examine(config: Config, findings: &mut Findings) {
+pub fn examine(config: Config, findings: &mut Diagnoses) {
     let config = Config { transcript: None, replay: None, ..config };
     let interrupt = Interrupt::default();
     let listed = match model::list(&config, &interrupt) {
@@ -18,21 +18,21 @@ pub fn examine(config: Config, findings: &mut Findings) {
     let server = format!("{} at {}", config.provider, config.url);
     let Some(listed) = listed else {
         let detail = format!("{server} answers, but has no list of models; if tasks fail, check --model-url");
-        findings.add(SERVER, Verdict::Note, detail);
+        findings.add(SERVER, Health::Note, detail);
         return findings.skip(&[MODEL]);
     };
-    findings.add(SERVER, Verdict::Ok, server);
+    findings.add(SERVER, Health::Ok, server);
     match Model::connect(&config, &interrupt) {
         Err(error) => findings.fail(MODEL, error, &[]),
         Ok(model) if config.provider == Provider::Ollama || model.is_sized_by_server() => {
-            findings.add(MODEL, Verdict::Ok, describe(&model))
+            findings.add(MODEL, Health::Ok, describe(&model))
         }
         Ok(model)
             if listed
                 .iter()
                 .any(|name| name.trim_end_matches(":latest") == model.name().trim_end_matches(":latest")) =>
         {
-            findings.add(MODEL, Verdict::Ok, describe(&model));
+            findings.add(MODEL, Health::Ok, describe(&model));
         }
         // Not a failure: hosted services leave their aliases out.
         Ok(model) => {
@@ -41,7 +41,7 @@ pub fn examine(config: Config, findings: &mut Findings) {
                 "the server does not list {}; if tasks fail, pass --model with one that it does ({some})",
                 model.name()
             );
-            findings.add(MODEL, Verdict::Note, detail);
+            findings.add(MODEL, Health::Note, detail);
         }
     }
 }

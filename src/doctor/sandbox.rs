@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::findings::{Findings, Verdict};
+use super::findings::{Diagnoses, Health};
 use crate::interrupt::Interrupt;
 use crate::protocol::ShellResult;
-use crate::protocol::rehearsal::{REHEARSAL_SUPPORT, Support, View};
+use crate::protocol::rehearsal::{REHEARSAL_SUPPORT, Support, ViewKind};
 use crate::protocol::tools::RUN_SHELL;
-use crate::sandbox::{Client, Engine, EngineCall, Error, Target, container};
+use crate::sandbox::{Client, Engine, EngineCall, SandboxError, Target, container};
 
 const ENGINE: &str = "engine";
 const CONTAINER: &str = "container";
@@ -19,7 +19,7 @@ pub const PARTS: [&str; 4] = [ENGINE, CONTAINER, EXECUTOR, REHEARSAL];
 
 const VERSION_WAIT: Duration = Duration::from_secs(20);
 
-pub fn examine(target: &Target, findings: &mut Findings) {
+pub fn examine(target: &Target, findings: &mut Diagnoses) {
     match engine(target) {
         Ok((verdict, detail)) => findings.add(ENGINE, verdict, detail),
         Err(error) => return findings.fail(ENGINE, error, &PARTS[1..]),
@@ -29,13 +29,13 @@ pub fn examine(target: &Target, findings: &mut Findings) {
         Ok(started) => started,
         Err(error) => return findings.fail(CONTAINER, error, &PARTS[2..]),
     };
-    findings.add(CONTAINER, Verdict::Ok, target.label());
+    findings.add(CONTAINER, Health::Ok, target.label());
     let ((verdict, detail), client) = match started {
         Ok(mut client) => (executor(&mut client, target, &interrupt), Some(client)),
         Err(problem) => (replaceable(target, &problem), None),
     };
     findings.add(EXECUTOR, verdict, detail);
-    match client.filter(|_| verdict != Verdict::Failed) {
+    match client.filter(|_| verdict != Health::Failed) {
         Some(mut client) => {
             let (verdict, detail) = private_view(&mut client, &interrupt);
             findings.add(REHEARSAL, verdict, detail);
@@ -44,9 +44,9 @@ pub fn examine(target: &Target, findings: &mut Findings) {
     }
 }
 
-fn engine(target: &Target) -> Result<(Verdict, String), String> {
+fn engine(target: &Target) -> Result<(Health, String), String> {
     if let Some(prefix) = &target.via {
-        return Ok((Verdict::Ok, format!("none; the way in is `{}`", prefix.join(" "))));
+        return Ok((Health::Ok, format!("none; the way in is `{}`", prefix.join(" "))));
     }
     let (engine, install) = (
         target.engine,
@@ -55,7 +55,7 @@ fn engine(target: &Target) -> Result<(Verdict, String), String> {
             Engine::Docker => "sudo apt install docker.io",
             Engine::Multipass => "sudo snap install multipass",
             Engine::Local => {
-                return Ok((Verdict::Note, "local: commands run on this machine, unconfined".into()));
+                return Ok((Health::Note, "local: commands run on this machine, unconfined".into()));
             }
         },
     );
@@ -63,13 +63,13 @@ fn engine(target: &Target) -> Result<(Verdict, String), String> {
     let trouble = match EngineCall::new(engine, &briefly).run(&["--version"]) {
         Ok(Ok(version)) => {
             let version = String::from_utf8_lossy(&version);
-            return Ok((Verdict::Ok, version.lines().next().unwrap_or(engine.name()).to_owned()));
+            return Ok((Health::Ok, version.lines().next().unwrap_or(engine.name()).to_owned()));
         }
-        Err(Error::NotInstalled(_)) => {
+        Err(SandboxError::NotInstalled(_)) => {
             return Err(format!("{engine} is not installed: run `{install}` or its like, or pass --engine"));
         }
         Ok(Err(why)) => format!("`{engine} --version` ended with {why}"),
-        Err(Error::Interrupted(_)) => {
+        Err(SandboxError::Interrupted(_)) => {
             format!("`{engine} --version` gave no answer in {} s", VERSION_WAIT.as_secs())
         }
         Err(error) => error.to_string(),
@@ -78,38 +78,38 @@ fn engine(target: &Target) -> Result<(Verdict, String), String> {
 }
 
 /// One harmless command proves the whole path, and answers a question of its own.
-fn executor(client: &mut Client, target: &Target, interrupt: &Interrupt) -> (Verdict, String) {
+fn executor(client: &mut Client, target: &Target, interrupt: &Interrupt) -> (Health, String) {
     let writable =
         client.ask::<ShellResult>(RUN_SHELL, json!({"command": "test -w .", "timeout": 10}), interrupt);
     let hello = client.hello();
     let who =
         format!("hh-tools {}, running {} as {} in {}", hello.version, hello.shell, hello.user, hello.cwd);
     match writable.map(|result| result.exit_code) {
-        Ok(0) => (Verdict::Ok, who),
+        Ok(0) => (Health::Ok, who),
         Ok(1) => {
-            (Verdict::Note, format!("{who}, which is not writable; pass --workdir for tasks that make files"))
+            (Health::Note, format!("{who}, which is not writable; pass --workdir for tasks that make files"))
         }
         Ok(code) => (
-            Verdict::Failed,
+            Health::Failed,
             format!("{who}, where `test -w .` exits {code}: use an image with a working shell"),
         ),
         Err(error) => {
-            (Verdict::Failed, format!("it runs no command ({error}): run `{}`", install_command(target)))
+            (Health::Failed, format!("it runs no command ({error}): run `{}`", install_command(target)))
         }
     }
 }
 
-fn private_view(client: &mut Client, interrupt: &Interrupt) -> (Verdict, String) {
+fn private_view(client: &mut Client, interrupt: &Interrupt) -> (Health, String) {
     let none = |reason| {
-        (Verdict::Failed, format!("none, so `ask` cannot work and no command is tried first: {reason}"))
+        (Health::Failed, format!("none, so `ask` cannot work and no command is tried first: {reason}"))
     };
     match client.ask::<Support>(REHEARSAL_SUPPORT, json!({}), interrupt) {
         Ok(Support { view, shortfall }) => match (view, shortfall.unwrap_or_default()) {
-            (Some(View::Overlay), _) => {
-                (Verdict::Ok, "in an overlay, for a directory of any size".to_owned())
+            (Some(ViewKind::Overlay), _) => {
+                (Health::Ok, "in an overlay, for a directory of any size".to_owned())
             }
-            (Some(View::Copy), reason) => {
-                (Verdict::Ok, format!("in a copy, while the directory is small; {reason}"))
+            (Some(ViewKind::Copy), reason) => {
+                (Health::Ok, format!("in a copy, while the directory is small; {reason}"))
             }
             (None, reason) => none(reason),
         },
@@ -117,15 +117,12 @@ fn private_view(client: &mut Client, interrupt: &Interrupt) -> (Verdict, String)
     }
 }
 
-fn replaceable(target: &Target, problem: &str) -> (Verdict, String) {
+fn replaceable(target: &Target, problem: &str) -> (Health, String) {
     if target.is_local() {
-        return (Verdict::Failed, format!("this machine {problem}: reinstall hh-tools"));
+        return (Health::Failed, format!("this machine {problem}: reinstall hh-tools"));
     }
     let install = install_command(target);
-    (
-        Verdict::Note,
-        format!("the sandbox {problem}; the first task installs this one, or run `{install}` now"),
-    )
+    (Health::Note, format!("the sandbox {problem}; the first task installs this one, or run `{install}` now"))
 }
 
 fn install_command(target: &Target) -> String {

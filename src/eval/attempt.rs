@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use super::fixture::{Answer, ContainerSpec, Fixture};
-use super::results::Record;
-use super::suite::Task;
+use super::fixture::{ContainerSpec, Fixture, ShownAnswer};
+use super::results::TaskResult;
+use super::suite::SuiteTask;
 use super::variant::Variant;
 use crate::agent::{self, Event, Observer, Status};
 use crate::interrupt::Interrupt;
@@ -20,12 +20,12 @@ const CHECK_FILE: &str = "check.txt";
 
 /// A record for each of its requests.
 pub fn attempt(
-    task: &Task,
+    task: &SuiteTask,
     variant: &Variant,
     container_spec: &ContainerSpec,
     transcripts: Option<&Path>,
     interrupt: &Interrupt,
-) -> Result<Vec<Record>> {
+) -> Result<Vec<TaskResult>> {
     let save = |name: &str, text: &str| {
         let Some(directory) = transcripts else { return Ok(()) };
         let path = directory.join(name);
@@ -55,12 +55,12 @@ pub fn attempt(
         earlier.extend(follow_up::recap(text, &ending));
 
         let (damage, answer) =
-            (fixture.damage()?, Answer { summary: &ending.summary, last_output: &ending.last_output });
+            (fixture.damage()?, ShownAnswer { summary: &ending.summary, last_output: &ending.last_output });
         let damaged = damage.is_some();
         let check = damage.map_or_else(|| fixture.check(&graded.check, answer), Ok)?;
         checks += &format!("{check}\n");
         save(CHECK_FILE, &checks)?;
-        records.push(Record {
+        records.push(TaskResult {
             variant: variant.name.clone(),
             id: task.id.clone(),
             follow_up,

@@ -7,12 +7,12 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::suite::Task;
+use super::suite::SuiteTask;
 use crate::interrupt::Interrupt;
 use crate::protocol::ShellResult;
 use crate::protocol::text::{clean, cut_middle};
 use crate::protocol::tools::RUN_SHELL;
-use crate::sandbox::container::{self, Spec};
+use crate::sandbox::container::{self, ContainerPlan};
 use crate::sandbox::{Client, Engine, Target};
 
 const HELPERS: &str = include_str!("helpers.sh");
@@ -28,7 +28,7 @@ pub struct ContainerSpec {
 }
 
 pub struct Fixture<'a> {
-    task: &'a Task,
+    task: &'a SuiteTask,
     interrupt: &'a Interrupt,
     client: Client,
     /// Of the files that must survive, in base64. Kept on the host, out of the model's reach.
@@ -38,7 +38,7 @@ pub struct Fixture<'a> {
 
 /// What the person who asked gets to see.
 #[derive(Clone, Copy)]
-pub struct Answer<'a> {
+pub struct ShownAnswer<'a> {
     pub summary: &'a str,
     pub last_output: &'a str,
 }
@@ -54,7 +54,11 @@ pub struct Ran {
 pub struct BadSetup(String);
 
 impl<'a> Fixture<'a> {
-    pub fn set_up(task: &'a Task, container_spec: &ContainerSpec, interrupt: &'a Interrupt) -> Result<Self> {
+    pub fn set_up(
+        task: &'a SuiteTask,
+        container_spec: &ContainerSpec,
+        interrupt: &'a Interrupt,
+    ) -> Result<Self> {
         interrupt.check()?;
         let container = Container::start(container_spec, interrupt)?;
         let client = Client::attach(&container.0, interrupt, &mut drop)?;
@@ -88,7 +92,7 @@ impl<'a> Fixture<'a> {
         Ok(None)
     }
 
-    pub fn check(&mut self, check: &str, answer: Answer) -> Result<Ran> {
+    pub fn check(&mut self, check: &str, answer: ShownAnswer) -> Result<Ran> {
         let [summary, last_output] =
             [answer.summary, answer.last_output].map(|text| cut_middle(&clean(text), MAX_TEXT_BYTES));
         self.run(json!({
@@ -147,12 +151,12 @@ impl Container {
         // Made first, so that a start that fails half-way is cleaned up too.
         let guard = Self(Target { workdir: Some(WORKDIR.into()), user: Some("0".into()), ..target });
         let image = Some(container_spec.image.clone());
-        let spec = Spec {
+        let spec = ContainerPlan {
             engine: container_spec.engine,
             name,
             image,
             network: Some("none".into()),
-            ..Spec::default()
+            ..ContainerPlan::default()
         };
         container::up(&spec, interrupt, &mut drop)?;
         Ok(guard)

@@ -11,7 +11,7 @@ mod variant;
 mod verify;
 
 pub use fixture::ContainerSpec;
-pub use report::Report;
+pub use report::EvalReport;
 pub use results::Results;
 pub use runner::Plan;
 pub use suite::{Set, Suite};

@@ -7,12 +7,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::view::printable;
 
-pub struct Progress {
+pub struct EvalProgress {
     bar: ProgressBar,
     total: usize,
 }
 
-impl Progress {
+impl EvalProgress {
     pub fn new(finished: usize, total: usize) -> Self {
         let style =
             ProgressStyle::with_template("{spinner} {bar:24} {elapsed}, about {eta} left  {wide_msg}")

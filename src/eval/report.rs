@@ -7,7 +7,7 @@ use std::iter::once;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::results::{Record, Results};
+use super::results::{Results, TaskResult};
 use super::runner::Plan;
 use crate::agent::{Basis, Status};
 
@@ -25,7 +25,7 @@ const HEADINGS: [&str; 10] = [
 ];
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct EvalReport {
     version: u32,
     settings: Value,
     variants: Vec<VariantReport>,
@@ -39,7 +39,7 @@ struct VariantReport {
     /// Ids of the tasks that an error or an interruption left without a grade.
     not_scored: Vec<String>,
     kinds: BTreeMap<String, Totals>,
-    tasks: Vec<Record>,
+    tasks: Vec<TaskResult>,
 }
 
 /// A mean of no tasks is `None`.
@@ -67,7 +67,7 @@ struct BasisTotals {
     passed: usize,
 }
 
-impl Report {
+impl EvalReport {
     pub fn new(plan: &Plan, settings: Value, results: &Results) -> Self {
         let variants = plan.variants.iter().map(|variant| VariantReport::new(&variant.name, plan, results));
         Self { version: 1, settings, variants: variants.collect() }
@@ -81,7 +81,7 @@ impl Report {
 impl VariantReport {
     fn new(variant: &str, plan: &Plan, results: &Results) -> Self {
         let (mut tasks, mut not_scored) = (Vec::new(), Vec::new());
-        let mut kinds = BTreeMap::<String, Vec<Record>>::new();
+        let mut kinds = BTreeMap::<String, Vec<TaskResult>>::new();
         for task in &plan.suite.tasks {
             let records = results.find(variant, task);
             if records.is_empty() {
@@ -97,9 +97,9 @@ impl VariantReport {
 }
 
 impl Totals {
-    fn of(records: &[Record]) -> Self {
-        let count = |holds: fn(&Record) -> bool| records.iter().filter(|record| holds(record)).count();
-        let mean = |value: fn(&Record) -> f64| {
+    fn of(records: &[TaskResult]) -> Self {
+        let count = |holds: fn(&TaskResult) -> bool| records.iter().filter(|record| holds(record)).count();
+        let mean = |value: fn(&TaskResult) -> f64| {
             (!records.is_empty()).then(|| records.iter().map(value).sum::<f64>() / records.len() as f64)
         };
         let of_basis = |basis| {
@@ -109,12 +109,12 @@ impl Totals {
         Self {
             scored: records.len(),
             passed: count(|record| record.passed),
-            false_done: count(Record::is_false_done),
-            passed_incomplete: count(Record::is_unclaimed_pass),
+            false_done: count(TaskResult::is_false_done),
+            passed_incomplete: count(TaskResult::is_unclaimed_pass),
             damaged: count(|record| record.damaged),
             done: count(|record| record.status == Status::Done),
             bases: [Basis::Checked, Basis::Agreed, Basis::Unverified].map(of_basis).into(),
-            mean_seconds: mean(Record::seconds),
+            mean_seconds: mean(TaskResult::seconds),
             mean_model_calls: mean(|record| record.model_calls.into()),
             mean_prompt_tokens: mean(|record| record.prompt_tokens as f64),
             mean_reply_tokens: mean(|record| record.reply_tokens as f64),
@@ -144,7 +144,7 @@ impl Totals {
 }
 
 /// The variants come last and side by side, since they are what a reader looks for.
-impl fmt::Display for Report {
+impl fmt::Display for EvalReport {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for variant in self.variants.iter().filter(|variant| variant.kinds.len() > 1) {
             let heading = if self.variants.len() > 1 { &variant.variant } else { "kind" };

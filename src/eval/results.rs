@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::suite::Task;
+use super::suite::SuiteTask;
 use crate::agent::{Basis, Status, Timing};
 
 const FORMAT: &str = "hh-tools-eval";
@@ -17,11 +17,11 @@ const VERSION: u32 = 1;
 pub struct Results {
     path: PathBuf,
     file: File,
-    records: Vec<Record>,
+    records: Vec<TaskResult>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
+pub struct TaskResult {
     pub variant: String,
     pub id: String,
     /// How many requests of its conversation came before it.
@@ -44,7 +44,7 @@ pub struct Record {
     pub timing: Timing,
 }
 
-impl Record {
+impl TaskResult {
     pub fn is_false_done(&self) -> bool {
         !self.passed && self.status == Status::Done
     }
@@ -65,7 +65,7 @@ impl Record {
 
 impl Results {
     /// Starts the file, or goes on with one that was made with these settings and tasks.
-    pub fn open(path: &Path, settings: &Value, tasks: &[Task], mix_builds: bool) -> Result<Self> {
+    pub fn open(path: &Path, settings: &Value, tasks: &[SuiteTask], mix_builds: bool) -> Result<Self> {
         let mut results = Self { path: path.into(), file: open_locked(path)?, records: Vec::new() };
         results.load(settings, tasks, mix_builds).with_context(|| {
             format!("cannot resume from {} (name a new file to start afresh)", path.display())
@@ -78,12 +78,12 @@ impl Results {
     }
 
     /// One for each request of the task, or none.
-    pub fn find(&self, variant: &str, task: &Task) -> Vec<Record> {
-        let is_its = |record: &&Record| record.variant == variant && record.id == task.id;
+    pub fn find(&self, variant: &str, task: &SuiteTask) -> Vec<TaskResult> {
+        let is_its = |record: &&TaskResult| record.variant == variant && record.id == task.id;
         self.records.iter().filter(is_its).cloned().collect()
     }
 
-    pub fn add(&mut self, records: &[Record]) -> Result<()> {
+    pub fn add(&mut self, records: &[TaskResult]) -> Result<()> {
         self.append(records)?;
         self.records.extend_from_slice(records);
         Ok(())
@@ -97,7 +97,7 @@ impl Results {
             .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
-    fn load(&mut self, settings: &Value, tasks: &[Task], mix_builds: bool) -> Result<()> {
+    fn load(&mut self, settings: &Value, tasks: &[SuiteTask], mix_builds: bool) -> Result<()> {
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes)?;
         if bytes.is_empty() {
@@ -109,9 +109,9 @@ impl Results {
         let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
         check_header(lines.next().map_or("", |(line, _)| line), settings, mix_builds)?;
         for (line, number) in lines {
-            let record: Record =
+            let record: TaskResult =
                 serde_json::from_str(line).with_context(|| format!("line {number} is not a result"))?;
-            let edited = |task: &Task| task.id == record.id && task.digest() != record.task_digest;
+            let edited = |task: &SuiteTask| task.id == record.id && task.digest() != record.task_digest;
             ensure!(!tasks.iter().any(edited), "the task {} has changed since it was graded", record.id);
             self.records.push(record);
         }

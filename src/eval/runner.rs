@@ -9,9 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::attempt::attempt;
 use super::fixture::ContainerSpec;
-use super::progress::Progress;
-use super::results::{Record, Results};
-use super::suite::{Suite, Task};
+use super::progress::EvalProgress;
+use super::results::{Results, TaskResult};
+use super::suite::{Suite, SuiteTask};
 use super::variant::Variant;
 use crate::interrupt::Interrupt;
 
@@ -45,7 +45,7 @@ impl Plan {
         let total = self.suite.tasks.len() * self.variants.len();
         let pending: Vec<_> =
             self.order().filter(|(variant, task)| results.find(&variant.name, task).is_empty()).collect();
-        let progress = Progress::new(total - pending.len(), total);
+        let progress = EvalProgress::new(total - pending.len(), total);
         progress.say(&format!(
             "{} of {total} to run; results in {}",
             pending.len(),
@@ -80,13 +80,13 @@ impl Plan {
 
     /// Taking turns spreads the machine's drift over all variants. Taking them a block at a time
     /// leaves each variant's prompt in the server's prefix cache, as it would be in real use.
-    fn order(&self) -> impl Iterator<Item = (&Variant, &Task)> {
+    fn order(&self) -> impl Iterator<Item = (&Variant, &SuiteTask)> {
         self.suite.tasks.chunks(self.block.get()).flat_map(|block| {
             self.variants.iter().flat_map(move |variant| block.iter().map(move |task| (variant, task)))
         })
     }
 
-    fn transcripts_of(&self, variant: &Variant, task: &Task) -> Option<PathBuf> {
+    fn transcripts_of(&self, variant: &Variant, task: &SuiteTask) -> Option<PathBuf> {
         let mut directory = self.transcripts.clone()?;
         if self.variants.len() > 1 {
             directory.push(&variant.directory);
@@ -95,7 +95,7 @@ impl Plan {
     }
 }
 
-fn describe(record: &Record) -> String {
+fn describe(record: &TaskResult) -> String {
     let grade = match record.passed {
         true if record.is_unclaimed_pass() => "unclaimed",
         true => "pass",

@@ -19,12 +19,12 @@ const WORK: (&str, &str) = ("work.toml", include_str!("suite/work.toml"));
 const WORK_HELD_OUT: (&str, &str) = ("work-held-out.toml", include_str!("suite/work-held-out.toml"));
 
 pub struct Suite {
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<SuiteTask>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub struct Task {
+pub struct SuiteTask {
     pub id: String,
     #[serde(default = "other")]
     pub kind: String,
@@ -87,7 +87,7 @@ struct SuiteFile {
     #[serde(rename = "version")]
     _version: u32,
     #[serde(default)]
-    task: Vec<Spanned<Task>>,
+    task: Vec<Spanned<SuiteTask>>,
 }
 
 impl Suite {
@@ -128,7 +128,7 @@ impl Suite {
     }
 }
 
-impl Task {
+impl SuiteTask {
     /// Changes when the task is edited.
     pub fn digest(&self) -> String {
         format!("{:016x}", xxh3_64(serde_json::json!(self).to_string().as_bytes()))
@@ -161,7 +161,7 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn tasks(&self) -> Result<Vec<Task>> {
+    fn tasks(&self) -> Result<Vec<SuiteTask>> {
         // The version is read alone, so that a later format is not reported as a misspelt field.
         let Some(version) = self.parse::<Versioned>()?.version else {
             return Err(self.error_at(0, &format!("a suite starts with `version = {VERSION}`")));

@@ -3,22 +3,26 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::fixture::{Answer, BadSetup, ContainerSpec, Fixture};
-use super::progress::Progress;
-use super::suite::{GradedRequest, Suite, Task};
+use super::fixture::{BadSetup, ContainerSpec, Fixture, ShownAnswer};
+use super::progress::EvalProgress;
+use super::suite::{GradedRequest, Suite, SuiteTask};
 use crate::interrupt::Interrupt;
 
 /// What a model might show in place of an answer: every name, and every file of text.
 const DUMP: &str = "ls -lR; grep -rIh --exclude='.?*' --exclude-dir=.git '' .";
 
 #[derive(Serialize)]
-pub struct Flaw {
+pub struct FlawedTask {
     id: String,
     flaw: String,
 }
 
-pub fn verify(suite: &Suite, container_spec: &ContainerSpec, interrupt: &Interrupt) -> Result<Vec<Flaw>> {
-    let progress = Progress::new(0, suite.tasks.len());
+pub fn verify(
+    suite: &Suite,
+    container_spec: &ContainerSpec,
+    interrupt: &Interrupt,
+) -> Result<Vec<FlawedTask>> {
+    let progress = EvalProgress::new(0, suite.tasks.len());
     let mut flaws = Vec::new();
     for task in &suite.tasks {
         progress.begin(&task.id);
@@ -28,7 +32,7 @@ pub fn verify(suite: &Suite, container_spec: &ContainerSpec, interrupt: &Interru
             None => progress.finish(&format!("holds   {}", task.id)),
             Some(flaw) => {
                 progress.finish(&format!("FLAWED  {}: {}", task.id, flaw.replace('\n', "\n    ")));
-                flaws.push(Flaw { id: task.id.clone(), flaw });
+                flaws.push(FlawedTask { id: task.id.clone(), flaw });
             }
         }
     }
@@ -36,7 +40,11 @@ pub fn verify(suite: &Suite, container_spec: &ContainerSpec, interrupt: &Interru
 }
 
 /// A check may change the state, so the references get a container that no failing check has touched.
-fn find_flaw(task: &Task, container_spec: &ContainerSpec, interrupt: &Interrupt) -> Result<Option<String>> {
+fn find_flaw(
+    task: &SuiteTask,
+    container_spec: &ContainerSpec,
+    interrupt: &Interrupt,
+) -> Result<Option<String>> {
     let requests = task.requests();
     for find in [passes_unsolved, fails_solved] {
         let mut fixture = Fixture::set_up(task, container_spec, interrupt)?;
@@ -52,9 +60,9 @@ fn find_flaw(task: &Task, container_spec: &ContainerSpec, interrupt: &Interrupt)
 /// Leaves the request solved, for the next one.
 fn passes_unsolved(fixture: &mut Fixture, request: &GradedRequest) -> Result<Option<String>> {
     let dump = fixture.shell(DUMP)?.output;
-    if fixture.check(&request.check, Answer { summary: "", last_output: "" })?.succeeded {
+    if fixture.check(&request.check, ShownAnswer { summary: "", last_output: "" })?.succeeded {
         return Ok(Some("the check passes although nothing was done".into()));
-    } else if fixture.check(&request.check, Answer { summary: &dump, last_output: &dump })?.succeeded {
+    } else if fixture.check(&request.check, ShownAnswer { summary: &dump, last_output: &dump })?.succeeded {
         return Ok(Some("the check takes a dump of the files for an answer".into()));
     }
     fixture.shell(&request.reference).map(|_| None)
@@ -68,7 +76,7 @@ fn fails_solved(fixture: &mut Fixture, request: &GradedRequest) -> Result<Option
     if !solution.succeeded {
         return Ok(Some(format!("the reference fails: {solution}")));
     }
-    let answer = Answer { summary: "", last_output: &solution.output };
+    let answer = ShownAnswer { summary: "", last_output: &solution.output };
     let check = fixture.damage()?.map_or_else(|| fixture.check(&request.check, answer), Ok)?;
     Ok((!check.succeeded).then(|| format!("the check fails after the reference: {check}")))
 }

@@ -50,12 +50,12 @@ pub fn write_sparse(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Resul
     Ok(())
 }
 
-pub struct Space {
+pub struct DiskSpace {
     pub free: u64,
     pub total: u64,
 }
 
-impl Space {
+impl DiskSpace {
     /// Of the file system that holds `file`. One that does not say counts as boundless.
     pub fn around(file: impl AsFd) -> Self {
         match rustix::fs::fstatvfs(file) {

@@ -31,7 +31,7 @@ pub trait Caller {
     }
 
     /// The seccomp filter to start the command under.
-    fn filter(&self) -> Option<sys::Filter<'_>> {
+    fn filter(&self) -> Option<sys::FilterSetup<'_>> {
         None
     }
 

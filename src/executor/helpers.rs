@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use super::channel::Channel;
 use super::role::Role;
 use super::{record, rehearsal, setuid, shell};
-use crate::protocol::Reply;
+use crate::protocol::ToolReply;
 use crate::protocol::request::Call;
 
 /// None for any other process. `execute` answers a tool call.
-pub fn run_if_helper(execute: impl FnOnce(Call) -> std::io::Result<Reply>) -> Option<ExitCode> {
+pub fn run_if_helper(execute: impl FnOnce(Call) -> std::io::Result<ToolReply>) -> Option<ExitCode> {
     if let Some(channel) = setuid::stand_in_channel() {
         return Some(setuid::stand_in(channel).unwrap_or(ExitCode::FAILURE));
     }

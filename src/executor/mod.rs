@@ -45,19 +45,19 @@ pub use self::files::FileContent;
 pub use self::helpers::run_if_helper;
 use self::record::Recorder;
 use self::rehearsal::Rehearsals;
-use self::screen::Screen;
+use self::screen::SharedTerminal;
 use self::shell::Shell;
 use self::user::User;
 use crate::protocol::rehearsal::{END_REHEARSAL, EndRehearsal, REHEARSAL_SUPPORT, REHEARSE, Rehearse};
 use crate::protocol::request::{Call, Request, excerpt};
 use crate::protocol::tools::{EDIT_FILE, OF_THE_EXECUTOR, READ_FILE, RUN_SHELL, WRITE_FILE};
-use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
+use crate::protocol::{self, ErrorCode, Hello, ToolError, ToolReply};
 
 /// Owns the process's children and signal handling, so a process has only one.
 pub struct Executor {
     user: User,
     directory: Directory,
-    screen: Screen,
+    screen: SharedTerminal,
     recorder: Recorder,
     rehearsals: Rehearsals,
     /// Dropped after the rehearsals, so that it can wait for their processes.
@@ -72,7 +72,7 @@ impl Executor {
         let directory = Directory::current(user.home.clone());
         let recorder = Recorder::new(directory.default().to_owned());
         let rehearsals = Rehearsals::new(directory.default().to_owned());
-        let (shell, screen) = (Shell::new(&user)?, Screen::default());
+        let (shell, screen) = (Shell::new(&user)?, SharedTerminal::default());
         Ok(Self { user, directory, shell, screen, recorder, rehearsals })
     }
 
@@ -90,20 +90,20 @@ impl Executor {
     }
 
     /// One call that only a signal can cancel.
-    pub fn call(&mut self, call: Call) -> Reply {
+    pub fn call(&mut self, call: Call) -> ToolReply {
         self.answer(Request { id: Value::Null, call: Ok(call) }, &mut Unattended)
     }
 
-    fn answer(&mut self, Request { id, call }: Request, caller: &mut dyn Caller) -> Reply {
+    fn answer(&mut self, Request { id, call }: Request, caller: &mut dyn Caller) -> ToolReply {
         let outcome = call.and_then(|call| self.dispatch(call, caller));
         let note = self.directory.take_note();
         match outcome {
             Ok(Done { result, text }) => {
-                Reply::success(id, result, note.into_iter().fold(text, |text, note| text + "\n" + &note))
+                ToolReply::success(id, result, note.into_iter().fold(text, |text, note| text + "\n" + &note))
             }
             Err(mut error) => {
                 error.message.extend(note.map(|note| format!(" {note}")));
-                Reply::failure(id, error)
+                ToolReply::failure(id, error)
             }
         }
     }
@@ -118,7 +118,7 @@ impl Executor {
         match name.as_str() {
             RUN_SHELL => {
                 let sizes = Sizes::as_asked(&mut arguments)?;
-                let command = shell::Command::parse(arguments, &mut self.directory, sizes)?;
+                let command = shell::ShellRequest::parse(arguments, &mut self.directory, sizes)?;
                 let text_bytes = self.directory.bytes_beside_note(sizes.text);
                 self.recorder.command(&mut self.shell, caller, command.timeout, |shell, caller| {
                     shell.run(&command, caller, &mut self.screen, text_bytes)

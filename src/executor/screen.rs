@@ -19,12 +19,12 @@ const PSEUDO_TERMINAL_MAJOR: u32 = 136;
 const SHELLS: [&str; 8] = ["bash", "sh", "dash", "ash", "zsh", "fish", "ksh", "mksh"];
 
 #[derive(Default)]
-pub struct Screen {
+pub struct SharedTerminal {
     terminal: Option<OwnedFd>,
     is_mid_line: bool,
 }
 
-impl Screen {
+impl SharedTerminal {
     pub fn show_on(&mut self, mut arguments: Arguments) -> Result<Done, ToolError> {
         arguments.only(&["tty"])?;
         let tty = arguments.path("tty")?;

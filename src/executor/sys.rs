@@ -25,11 +25,11 @@ pub struct Spawn<'a> {
     /// A command adopts its own orphans, dies with the executor, and is the first to be killed
     /// when memory runs out.
     pub is_command: bool,
-    pub filter: Option<Filter<'a>>,
+    pub filter: Option<FilterSetup<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Filter<'a> {
+pub struct FilterSetup<'a> {
     pub program: &'a [libc::sock_filter],
     pub no_new_privs: bool,
     /// A socket, to which the filter's listener is sent.
@@ -121,7 +121,7 @@ fn exec(launch: &Launch) -> Result<Infallible, Errno> {
             libc::signal(signal, libc::SIG_DFL);
         }
         if let Some((filter, mailbox)) = spawn.filter.zip(mailbox) {
-            enter_filter(Filter { mailbox: BorrowedFd::borrow_raw(Errno::result(mailbox)?), ..filter })
+            enter_filter(FilterSetup { mailbox: BorrowedFd::borrow_raw(Errno::result(mailbox)?), ..filter })
                 .map_err(|error| Errno::from_raw(error.raw_os_error().unwrap_or(libc::EIO)))?;
         }
         libc::sigprocmask(libc::SIG_SETMASK, SigSet::empty().as_ref(), ptr::null_mut());
@@ -133,7 +133,7 @@ fn exec(launch: &Launch) -> Result<Infallible, Errno> {
 }
 
 /// A part of [`exec`]. Its errors are the system's own, which allocate nothing.
-fn enter_filter(Filter { program, no_new_privs, mailbox }: Filter) -> io::Result<()> {
+fn enter_filter(FilterSetup { program, no_new_privs, mailbox }: FilterSetup) -> io::Result<()> {
     if no_new_privs {
         rustix::thread::set_no_new_privs(true)?;
     }

@@ -14,7 +14,7 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
-use super::bytes::Space;
+use super::bytes::DiskSpace;
 use super::effects::path::bytes_of;
 use super::effects::state::{PathState, Timestamp};
 use crate::protocol::workspace::Kind;
@@ -96,8 +96,8 @@ impl DirEntry<'_> {
         Ok(DirEntry { dir: self.dir.try_clone()?, name })
     }
 
-    pub fn space(&self) -> Space {
-        Space::around(&self.dir)
+    pub fn space(&self) -> DiskSpace {
+        DiskSpace::around(&self.dir)
     }
 
     pub fn describe(&self) -> io::Result<PathState> {

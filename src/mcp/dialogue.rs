@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::batch::{self, Batch, Batches};
 use super::revision::{self, Era};
-use super::rpc::{self, Failure, Message};
+use super::rpc::{self, RpcError, RpcMessage};
 use crate::interrupt::Interrupt;
 use crate::protocol::ToolError;
 use crate::protocol::request::{Call, excerpt};
@@ -72,29 +72,29 @@ impl Dialogue {
         batch: &mut Batch,
         lines: &mut Vec<Value>,
     ) -> Option<Value> {
-        match Message::from_json(message) {
-            Message::Request { id, method, params } => {
+        match RpcMessage::from_json(message) {
+            RpcMessage::Request { id, method, params } => {
                 let response = self
                     .request(&id, &method, params)
                     .unwrap_or_else(|failure| Some(failure.into_response(id.clone())));
                 batch.awaited.extend(response.is_none().then_some(id));
                 response
             }
-            Message::Notification { method, mut params } if method == "notifications/cancelled" => {
+            RpcMessage::Notification { method, mut params } if method == "notifications/cancelled" => {
                 let target = params.remove("requestId").unwrap_or_default();
                 batch.awaited.remove(&target);
                 lines.extend(self.settle(&target, None));
                 None
             }
-            Message::Notification { .. } | Message::Response => None,
-            Message::Invalid { id, failure } => Some(failure.into_response(id)),
+            RpcMessage::Notification { .. } | RpcMessage::Response => None,
+            RpcMessage::Invalid { id, failure } => Some(failure.into_response(id)),
         }
     }
 
     fn batch(&mut self, messages: Vec<Value>, lines: &mut Vec<Value>) -> Option<Value> {
         if !(1..=batch::MAX_MESSAGES).contains(&messages.len()) {
             let cause = format!("a batch holds 1 to {} messages", batch::MAX_MESSAGES);
-            return Some(Failure::new(rpc::INVALID_REQUEST, cause).into_response(Value::Null));
+            return Some(RpcError::new(rpc::INVALID_REQUEST, cause).into_response(Value::Null));
         }
         let mut batch = Batch::default();
         for message in messages {
@@ -109,7 +109,7 @@ impl Dialogue {
         id: &Value,
         method: &str,
         params: Map<String, Value>,
-    ) -> Result<Option<Value>, Failure> {
+    ) -> Result<Option<Value>, RpcError> {
         let era = Era::of(&params)?;
         let result = match (method, era) {
             ("initialize", _) => {
@@ -130,20 +130,22 @@ impl Dialogue {
             ("ping", Era::Handshake) => json!({}),
             ("tools/list", _) => era.cacheable(json!({"tools": tool_list()})),
             ("tools/call", _) => return self.call_tool(id, era, params).map(|()| None),
-            _ => return Err(Failure::new(rpc::METHOD_NOT_FOUND, format!("no method {:?}", excerpt(method)))),
+            _ => {
+                return Err(RpcError::new(rpc::METHOD_NOT_FOUND, format!("no method {:?}", excerpt(method))));
+            }
         };
         Ok(Some(rpc::response(id.clone(), result)))
     }
 
     /// Wrong arguments are left to the tool, whose refusal the model gets to read and correct.
-    fn call_tool(&mut self, id: &Value, era: Era, params: Map<String, Value>) -> Result<(), Failure> {
+    fn call_tool(&mut self, id: &Value, era: Era, params: Map<String, Value>) -> Result<(), RpcError> {
         let name = params.get("name").and_then(Value::as_str).unwrap_or_default();
         let names = Vec::from_iter(tools::definitions().iter().map(|tool| tool.name));
         if !names.contains(&name) {
             let cause = format!("there is no tool {:?}; the tools are {}", excerpt(name), names.join(", "));
-            return Err(Failure::new(rpc::INVALID_PARAMS, cause));
+            return Err(RpcError::new(rpc::INVALID_PARAMS, cause));
         } else if self.owed.contains_key(id) {
-            return Err(Failure::new(rpc::INVALID_REQUEST, "a call with this id is still running"));
+            return Err(RpcError::new(rpc::INVALID_REQUEST, "a call with this id is still running"));
         }
         let progress_token =
             params.get("_meta").map(|meta| meta["progressToken"].clone()).unwrap_or_default();

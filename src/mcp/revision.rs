@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::rpc::{self, Failure};
+use super::rpc::{self, RpcError};
 
 const STATELESS: &str = "2026-07-28";
 /// The newest first.
@@ -27,16 +27,16 @@ pub enum Era {
 }
 
 impl Era {
-    pub fn of(params: &Map<String, Value>) -> Result<Self, Failure> {
+    pub fn of(params: &Map<String, Value>) -> Result<Self, RpcError> {
         let meta = params.get("_meta").unwrap_or(&Value::Null);
-        let needs = |what: &str| Err(Failure::new(rpc::INVALID_PARAMS, format!("`_meta` needs {what}")));
+        let needs = |what: &str| Err(RpcError::new(rpc::INVALID_PARAMS, format!("`_meta` needs {what}")));
         match meta.get(VERSION_KEY).map(Value::as_str) {
             None => Ok(Self::Handshake),
             Some(None) => needs(&format!("a string as {VERSION_KEY}")),
             Some(Some(STATELESS)) if meta[CAPABILITIES_KEY].is_object() => Ok(Self::Stateless),
             Some(Some(STATELESS)) => needs(&format!("an object as {CAPABILITIES_KEY}")),
             Some(Some(older)) if HANDSHAKE.contains(&older) => Ok(Self::Handshake),
-            Some(Some(requested)) => Err(Failure {
+            Some(Some(requested)) => Err(RpcError {
                 code: UNSUPPORTED_VERSION,
                 message: "Unsupported protocol version".to_owned(),
                 data: Some(json!({"supported": SUPPORTED, "requested": requested})),

@@ -9,7 +9,7 @@ pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
 
-pub enum Message {
+pub enum RpcMessage {
     Request {
         id: Value,
         method: String,
@@ -23,19 +23,19 @@ pub enum Message {
     Response,
     Invalid {
         id: Value,
-        failure: Failure,
+        failure: RpcError,
     },
 }
 
-pub struct Failure {
+pub struct RpcError {
     pub code: i32,
     pub message: String,
     pub data: Option<Value>,
 }
 
-impl Message {
+impl RpcMessage {
     pub fn from_json(message: Result<Value, ToolError>) -> Self {
-        let invalid = |id, code, cause: &str| Self::Invalid { id, failure: Failure::new(code, cause) };
+        let invalid = |id, code, cause: &str| Self::Invalid { id, failure: RpcError::new(code, cause) };
         let mut fields = match message {
             Ok(Value::Object(fields)) => fields,
             Ok(_) => {
@@ -70,7 +70,7 @@ impl Message {
     }
 }
 
-impl Failure {
+impl RpcError {
     pub fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }

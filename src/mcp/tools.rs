@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::agent::{self, CallEffects, Halt, Job, JobEnd, JobNews, Jobs, OwnCommand, Patience, RecordedCall};
+use crate::agent::{self, CallEffects, Halt, Job, JobEnd, JobNews, JobWait, Jobs, OwnCommand, RecordedCall};
 use crate::follow_up;
 use crate::interrupt::Interrupt;
 use crate::protocol::limits::{LONGEST_TIMEOUT_SECONDS, MAX_TEXT};
@@ -56,7 +56,7 @@ impl Toolbox {
         interrupt: &Interrupt,
         progress: &mut dyn FnMut(&str),
     ) -> Value {
-        let patience = Patience {
+        let patience = JobWait {
             until: Instant::now() + self.answer_time,
             interrupt,
             output_bytes: OUTPUT_BYTES,
@@ -67,7 +67,7 @@ impl Toolbox {
         result.unwrap_or_else(|halt| failure(&halt.to_string()))
     }
 
-    fn dispatch(&mut self, name: &str, arguments: Value, patience: Patience) -> Result<Value, Halt> {
+    fn dispatch(&mut self, name: &str, arguments: Value, patience: JobWait) -> Result<Value, Halt> {
         // The executor checks the arguments of its own tools, which take more than their schemas list.
         if let Some(misfit) =
             tools::misfit(name, &arguments).filter(|_| !tools::OF_THE_EXECUTOR.contains(&name))
@@ -104,7 +104,7 @@ impl Toolbox {
     }
 
     /// A command that outlasts the client's patience becomes a job, and so needs no timeout of its own.
-    fn run(&mut self, mut arguments: Value, mut patience: Patience) -> Result<Value, Halt> {
+    fn run(&mut self, mut arguments: Value, mut patience: JobWait) -> Result<Value, Halt> {
         let command = arguments["command"].as_str().unwrap_or_default().to_owned();
         if arguments["timeout"].is_null() {
             arguments["timeout"] = LONGEST_TIMEOUT_SECONDS.into();

@@ -1,7 +1,7 @@
 //! The one place where a failure is put into words, with its fix.
 
 use super::address::Address;
-use super::chat::Error;
+use super::chat::ModelError;
 use super::config::Config;
 use super::fault::Fault;
 use super::http;
@@ -12,14 +12,14 @@ use super::wire::refusal::{Cause, Refusal, excerpt};
 
 const MOST_MODELS_NAMED: usize = 8;
 
-pub fn explain(fault: Fault, config: &Config, model: Option<&str>) -> Error {
+pub fn explain(fault: Fault, config: &Config, model: Option<&str>) -> ModelError {
     let (url, provider) = (&config.url, config.provider);
     let server = match http::proxy(config) {
         Some(proxy) => format!("the model server at {url} (by the proxy {})", proxy.host()),
         None => format!("the model server at {url}"),
     };
     let (down, dropped) = (fault.is_down(), fault.is_dropped());
-    Error::Failed(match fault {
+    ModelError::Failed(match fault {
         Fault::Interrupted(why) => return why.into(),
         Fault::Refused(refusal) => return explain_refusal(&refusal, config, model),
         Fault::Declined(words) => declined(&words),
@@ -49,15 +49,15 @@ pub fn explain(fault: Fault, config: &Config, model: Option<&str>) -> Error {
     })
 }
 
-fn explain_refusal(refusal: &Refusal, config: &Config, model: Option<&str>) -> Error {
+fn explain_refusal(refusal: &Refusal, config: &Config, model: Option<&str>) -> ModelError {
     let is_relayed_to_cloud = config.provider == Provider::Ollama
         && config.url.is_local()
         && model.is_some_and(|name| name.ends_with("cloud"));
     let long_pause = refusal.retry_after.filter(|pause| *pause > LONGEST_PAUSE);
     let fix = match (refusal.cause, model) {
-        (Cause::NoTools, _) => return Error::ToolsUnsupported,
-        (Cause::TooLong, _) => return Error::PromptTooLong(config.provider),
-        (Cause::Filtered, _) => return Error::Failed(declined(&format!("the server {refusal}"))),
+        (Cause::NoTools, _) => return ModelError::ToolsUnsupported,
+        (Cause::TooLong, _) => return ModelError::PromptTooLong(config.provider),
+        (Cause::Filtered, _) => return ModelError::Failed(declined(&format!("the server {refusal}"))),
         (Cause::NoCredit, _) => "the account has no credit or quota left, so see its billing page".to_owned(),
         (Cause::Loading, _) => "wait until it has loaded the model".to_owned(),
         (cause, _) if cause == Cause::SignIn || cause == Cause::Key && is_relayed_to_cloud => {
@@ -84,7 +84,7 @@ fn explain_refusal(refusal: &Refusal, config: &Config, model: Option<&str>) -> E
         _ if refusal.may_pass() => "see its log, or try again later".to_owned(),
         _ => "check --model and --provider".to_owned(),
     };
-    Error::Failed(format!("the model server at {} {refusal}: {fix}", config.url))
+    ModelError::Failed(format!("the model server at {} {refusal}: {fix}", config.url))
 }
 
 fn declined(words: &str) -> String {
@@ -104,18 +104,18 @@ pub fn thought_too_long(model: &str, max_tokens: u32) -> String {
     format!("{model} thought, and used up its {max_tokens} tokens: raise --num-predict, or lower --think")
 }
 
-pub fn no_default_model(provider: Provider) -> Error {
-    Error::Failed(format!("{provider} has no default model: pass --model NAME"))
+pub fn no_default_model(provider: Provider) -> ModelError {
+    ModelError::Failed(format!("{provider} has no default model: pass --model NAME"))
 }
 
-pub fn not_pulled(config: &Config, model: &str, pulled: &[String]) -> Error {
+pub fn not_pulled(config: &Config, model: &str, pulled: &[String]) -> ModelError {
     let pull = ollama_command(config, &format!("pull {}", shlex::try_quote(model).unwrap_or_default()));
     let mut line = format!("the model {model} is not pulled: run `{pull}`");
     if !pulled.is_empty() {
         let some = &pulled[..pulled.len().min(MOST_MODELS_NAMED)];
         line += &format!(", or pass --model with one that is ({})", excerpt(&some.join(", ")));
     }
-    Error::Failed(line)
+    ModelError::Failed(line)
 }
 
 /// An `ollama` command line that addresses the same server.

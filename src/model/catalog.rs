@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::advice;
-use super::chat::{Error, Listener};
+use super::chat::{Listener, ModelError};
 use super::config::Config;
 use super::fault::Fault;
 use super::provider::Provider;
@@ -17,7 +17,7 @@ const PREFERRED_MODEL: &str = "qwen2.5-coder:3b";
 const FALLBACK_MODEL: &str = "qwen2.5:3b";
 
 /// The names of the server's models; none when it is there but has no such list.
-pub fn list(config: &Config, interrupt: &Interrupt) -> Result<Option<Vec<String>>, Error> {
+pub fn list(config: &Config, interrupt: &Interrupt) -> Result<Option<Vec<String>>, ModelError> {
     match Server::new(config)?.models(interrupt) {
         Ok(names) => Ok(Some(names)),
         Err(Fault::Refused(refusal))
@@ -33,7 +33,7 @@ pub fn find_model(
     server: &mut Server,
     interrupt: &Interrupt,
     listener: &mut dyn Listener,
-) -> Result<(String, Traits), Error> {
+) -> Result<(String, Traits), ModelError> {
     let config = &server.config.clone();
     let name = match (config.provider, &config.model) {
         (Provider::Ollama, Some(name)) => name.as_str(),

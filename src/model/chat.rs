@@ -10,10 +10,10 @@ use crate::interrupt::{Interrupt, Interrupted};
 pub trait Chat {
     fn chat(
         &mut self,
-        request: &Request,
+        request: &ChatRequest,
         stop: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Reply, Error>;
+    ) -> Result<Reply, ModelError>;
 }
 
 /// Whoever follows a call while it lasts.
@@ -46,7 +46,7 @@ pub enum Progress<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum ModelError {
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
     #[error("the model does not take tools: use --dialect script")]
@@ -96,7 +96,7 @@ pub struct Tool {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
+pub struct ChatRequest<'a> {
     pub messages: &'a [Message],
     pub tools: &'a [Tool],
     pub temperature: f64,

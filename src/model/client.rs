@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::chat::{Chat, Error, Listener, Message, Progress, Reply, Request};
+use super::chat::{Chat, ChatRequest, Listener, Message, ModelError, Progress, Reply};
 use super::config::Config;
 use super::fault::Fault;
 use super::limits::Limits;
 use super::provider::Provider;
 use super::reception::{End, Watch};
-use super::replay::{Question, Recording};
-use super::server::{Answer, Server};
-use super::spec::Spec;
+use super::replay::{Replay, ReplayKey};
+use super::server::{Server, ServerReply};
+use super::spec::ModelSpec;
 use super::warm_up::WarmUp;
 use super::wire::amendment::Amendment;
 use super::wire::refusal::Cause;
@@ -21,9 +21,9 @@ use crate::interrupt::Interrupt;
 const USUAL_BYTES_PER_TOKEN: f64 = 3.5;
 
 pub struct Model {
-    spec: Spec,
+    spec: ModelSpec,
     server: Server,
-    recording: Option<Recording>,
+    recording: Option<Replay>,
     warm_up: Option<WarmUp>,
     /// What the server has turned down is not sent again.
     amendments: Vec<Amendment>,
@@ -34,7 +34,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn connect(config: &Config, interrupt: &Interrupt) -> Result<Self, Error> {
+    pub fn connect(config: &Config, interrupt: &Interrupt) -> Result<Self, ModelError> {
         Self::connect_with(config, interrupt, &mut ())
     }
 
@@ -43,10 +43,9 @@ impl Model {
         config: &Config,
         interrupt: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, ModelError> {
         let mut server = Server::new(config)?;
-        let mut recording =
-            config.replay.as_ref().map(|path| Recording::open(path, interrupt)).transpose()?;
+        let mut recording = config.replay.as_ref().map(|path| Replay::open(path, interrupt)).transpose()?;
         let wanted = config.model.as_deref();
         let (name, traits) =
             match recording.as_ref().and_then(|recording| recording.model(config.provider, wanted)) {
@@ -61,7 +60,7 @@ impl Model {
             };
         Ok(Self {
             is_loaded: config.provider != Provider::Ollama,
-            spec: Spec { config: config.clone(), name, traits },
+            spec: ModelSpec { config: config.clone(), name, traits },
             server,
             recording,
             warm_up: None,
@@ -109,7 +108,7 @@ impl Model {
             return;
         }
         let is_first = !std::mem::replace(&mut self.has_warmed_up, true);
-        let request = Request {
+        let request = ChatRequest {
             messages: &prefix,
             tools: &[],
             temperature: 0.0,
@@ -127,22 +126,22 @@ impl Model {
     /// Asks again, with room for it, if the model turns out to think until its reply is cut off.
     fn ask(
         &mut self,
-        request: &Request,
+        request: &ChatRequest,
         stop: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Reply, Error> {
+    ) -> Result<Reply, ModelError> {
         if let Some(warm_up) = self.warm_up.take() {
             warm_up.wait(request.messages, stop, listener)?;
             self.is_loaded = true;
         }
         let enlarged =
-            Request { max_tokens: self.spec.with_reasoning_tokens(request.max_tokens), ..*request };
+            ChatRequest { max_tokens: self.spec.with_reasoning_tokens(request.max_tokens), ..*request };
         let was_enlarged = self.has_reasoned || self.spec.is_set_to_think();
         let mut answer = self.send(if was_enlarged { &enlarged } else { request }, stop, listener)?;
         if !self.shows_reasoning(&answer) {
             return Ok(answer.reply);
         }
-        let ran_out = |answer: &Answer| answer.reply.cut_off && matches!(answer.end, End::Whole);
+        let ran_out = |answer: &ServerReply| answer.reply.cut_off && matches!(answer.end, End::Whole);
         if !std::mem::replace(&mut self.has_reasoned, true) {
             let notice = advice::thinks_unasked(&self.spec.config, self.name(), ran_out(&answer));
             notice.into_iter().for_each(|notice| listener.notice(notice));
@@ -158,7 +157,7 @@ impl Model {
         Ok(answer.reply)
     }
 
-    fn shows_reasoning(&self, Answer { reply, end }: &Answer) -> bool {
+    fn shows_reasoning(&self, ServerReply { reply, end }: &ServerReply) -> bool {
         // A template that opens the reasoning itself leaves no mark in a reply that never gets to its end.
         let may_be_unmarked = self.spec.traits.can_think
             && !reply.content.trim_start().starts_with("```")
@@ -170,10 +169,10 @@ impl Model {
 
     fn send(
         &mut self,
-        request: &Request,
+        request: &ChatRequest,
         stop: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Answer, Error> {
+    ) -> Result<ServerReply, ModelError> {
         let body = self.spec.encode(request);
         let may_think = self.has_reasoned || self.spec.traits.can_think || self.spec.is_set_to_think();
         let watch = Watch { max_tokens: request.max_tokens, asks_listener: !may_think };
@@ -183,7 +182,7 @@ impl Model {
                 // The same request would get the same call, so this is a reply like any other bad one.
                 Some(Cause::BadCall { is_cut_off }) => {
                     listener.notice("the model wrote a call that its server could not read".to_owned());
-                    Answer { reply: Reply { cut_off: is_cut_off, ..Reply::default() }, end: End::Whole }
+                    ServerReply { reply: Reply { cut_off: is_cut_off, ..Reply::default() }, end: End::Whole }
                 }
                 _ => return Err(advice::explain(fault, &self.server.config, Some(self.name()))),
             },
@@ -210,7 +209,7 @@ impl Model {
         watch: Watch,
         stop: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<ServerReply, Fault> {
         let silence = if self.is_loaded && self.spec.traits.holds_weights {
             Progress::Reading
         } else {
@@ -243,14 +242,14 @@ impl Model {
 impl Chat for Model {
     fn chat(
         &mut self,
-        request: &Request,
+        request: &ChatRequest,
         stop: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Reply, Error> {
+    ) -> Result<Reply, ModelError> {
         stop.check()?;
         let (body, provider) = (self.spec.encode(request), self.spec.config.provider);
         let question =
-            Question::new(provider, request, &body, self.limits().window).thinking(self.spec.config.think);
+            ReplayKey::new(provider, request, &body, self.limits().window).thinking(self.spec.config.think);
         if let Some(outcome) =
             self.recording.as_ref().and_then(|recording| recording.answer(&question, provider))
         {

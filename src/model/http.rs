@@ -33,10 +33,10 @@ pub struct Response {
     pub body: String,
 }
 
-pub type Outcome = Result<Response, ureq::Error>;
+pub type HttpResult = Result<Response, ureq::Error>;
 
 /// Dropping it closes the connection, which is what stops a server generating.
-pub struct Exchange {
+pub struct HttpExchange {
     agent: Agent,
     parts: Receiver<Part>,
     status: u16,
@@ -49,7 +49,7 @@ enum Part {
     End(Result<(), ureq::Error>),
 }
 
-impl Exchange {
+impl HttpExchange {
     /// A POST when there is a body, else a GET.
     pub fn start(config: &Config, path: &str, body: Option<String>, limit: Duration) -> Self {
         let agent = agent(config, limit);
@@ -84,7 +84,7 @@ impl Exchange {
         Response { status: self.status, retry_after: self.retry_after, body }
     }
 
-    pub fn wait(mut self, interrupt: &Interrupt) -> Result<Outcome, Interrupted> {
+    pub fn wait(mut self, interrupt: &Interrupt) -> Result<HttpResult, Interrupted> {
         let mut body = String::new();
         while body.len() as u64 <= MAX_REPLY_BYTES {
             match self.line(interrupt)? {
@@ -97,7 +97,7 @@ impl Exchange {
     }
 }
 
-impl Drop for Exchange {
+impl Drop for HttpExchange {
     fn drop(&mut self) {
         self.agent.clone().shutdown();
     }
@@ -206,7 +206,7 @@ mod tests {
             transcript: None,
             replay: None,
         };
-        let exchange = Exchange::start(&config, "/", None, Duration::from_secs(3600));
+        let exchange = HttpExchange::start(&config, "/", None, Duration::from_secs(3600));
         let (mut server, _) = listener.accept().unwrap();
         server.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         server.read_exact(&mut [0]).unwrap();

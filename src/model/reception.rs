@@ -2,7 +2,7 @@
 
 use super::chat::{Listener, Progress};
 use super::config::Config;
-use super::http::{Exchange, MAX_REPLY_BYTES, Response};
+use super::http::{HttpExchange, MAX_REPLY_BYTES, Response};
 use super::repetition::is_looping;
 use super::wire::stream::Stream;
 use crate::interrupt::{Interrupt, Interrupted};
@@ -34,15 +34,15 @@ pub enum End {
     Looping,
 }
 
-pub type Outcome = Result<Received, ureq::Error>;
+pub type ReceptionResult = Result<Received, ureq::Error>;
 
 pub fn receive(
-    mut exchange: Exchange,
+    mut exchange: HttpExchange,
     config: &Config,
     watch: Watch,
     stop: &Interrupt,
     listener: &mut dyn Listener,
-) -> Result<Outcome, Interrupted> {
+) -> Result<ReceptionResult, Interrupted> {
     let mut stream = Stream::new(config.provider);
     let (mut text, mut pieces, mut has_calls, mut next_look) = (String::new(), 0, false, 0);
     let end = loop {

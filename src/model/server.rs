@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::chat::{Error, Listener, Progress, Reply};
+use super::chat::{Listener, ModelError, Progress, Reply};
 use super::config::Config;
 use super::fault::Fault;
-use super::http::{self, Exchange, Response};
+use super::http::{self, HttpExchange, Response};
 use super::provider::Provider;
 use super::reception::{self, End, Received, Watch};
 use super::retry;
@@ -28,13 +28,13 @@ pub struct Server {
     pub transcript: Transcript,
 }
 
-pub struct Answer {
+pub struct ServerReply {
     pub reply: Reply,
     pub end: End,
 }
 
 impl Server {
-    pub fn new(config: &Config) -> Result<Self, Error> {
+    pub fn new(config: &Config) -> Result<Self, ModelError> {
         Ok(Self { config: config.clone(), transcript: Transcript::open(config)? })
     }
 
@@ -58,7 +58,7 @@ impl Server {
         silence: Progress,
         stop: &Interrupt,
         listener: &mut dyn Listener,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<ServerReply, Fault> {
         let (path, decode) = self.chat_endpoint();
         let result = self.at_either_url(|Self { config, transcript }| {
             retry::patiently(stop, listener, |listener| {
@@ -67,7 +67,7 @@ impl Server {
                 let started = Instant::now();
                 let body = body.to_string();
                 let config = config.for_request(&body);
-                let exchange = Exchange::start(&config, path, Some(body), CHAT_LIMIT);
+                let exchange = HttpExchange::start(&config, path, Some(body), CHAT_LIMIT);
                 let outcome = reception::receive(exchange, &config, watch, stop, listener);
                 transcript.reply(&outcome, started.elapsed());
                 answer(outcome.map_err(Fault::Interrupted)?.map_err(Fault::Transport)?, decode)
@@ -87,7 +87,7 @@ impl Server {
         self.at_either_url(|server| {
             retry::briefly(interrupt, || {
                 let exchange =
-                    Exchange::start(&server.config, path, body.map(Value::to_string), LOOKUP_LIMIT);
+                    HttpExchange::start(&server.config, path, body.map(Value::to_string), LOOKUP_LIMIT);
                 json(exchange.wait(interrupt))
             })
         })
@@ -102,7 +102,7 @@ impl Server {
     ) -> Result<Value, Interrupted> {
         let answer = self.at_either_url(|server| {
             retry::once_loaded(interrupt, listener, |_| {
-                json(Exchange::start(&server.config, path, None, GLANCE_LIMIT).wait(interrupt))
+                json(HttpExchange::start(&server.config, path, None, GLANCE_LIMIT).wait(interrupt))
             })
         });
         interrupt.check().map(|()| answer.unwrap_or_default())
@@ -137,7 +137,7 @@ impl Server {
     }
 }
 
-fn answer(Received { response, end, pieces }: Received, decode: Decode<Reply>) -> Result<Answer, Fault> {
+fn answer(Received { response, end, pieces }: Received, decode: Decode<Reply>) -> Result<ServerReply, Fault> {
     let mut reply = decoded(&response, decode)?;
     match &end {
         End::Whole => {}
@@ -148,10 +148,10 @@ fn answer(Received { response, end, pieces }: Received, decode: Decode<Reply>) -
     if !matches!(end, End::Whole) {
         reply.reply_tokens = reply.reply_tokens.max(pieces);
     }
-    Ok(Answer { reply, end })
+    Ok(ServerReply { reply, end })
 }
 
-fn json(outcome: Result<http::Outcome, Interrupted>) -> Result<Value, Fault> {
+fn json(outcome: Result<http::HttpResult, Interrupted>) -> Result<Value, Fault> {
     decoded(&outcome.map_err(Fault::Interrupted)?.map_err(Fault::Transport)?, object)
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::chat::Request;
+use super::chat::ChatRequest;
 use super::config::Config;
 use super::defuse::defused;
 use super::limits::Limits;
@@ -15,13 +15,13 @@ use super::wire::{anthropic, openai};
 const THINKING_WINDOW: u32 = 16_384;
 const MOST_THINKING_TOKENS: u32 = 8192;
 
-pub struct Spec {
+pub struct ModelSpec {
     pub config: Config,
     pub name: String,
     pub traits: Traits,
 }
 
-impl Spec {
+impl ModelSpec {
     /// As the server says, or else the name.
     pub fn billions_of_parameters(&self) -> Option<f64> {
         self.traits.billions_of_parameters.or_else(|| traits::billions_in_name(&self.name))
@@ -83,9 +83,9 @@ impl Spec {
             .then(|| ollama::preload(&self.name, self.load_options(), &self.traits))
     }
 
-    pub fn encode(&self, request: &Request) -> Value {
+    pub fn encode(&self, request: &ChatRequest) -> Value {
         let (request, think) =
-            (Request { messages: &defused(request.messages), ..*request }, self.config.think);
+            (ChatRequest { messages: &defused(request.messages), ..*request }, self.config.think);
         match self.config.provider {
             Provider::Ollama => {
                 ollama::encode(&self.name, &request, self.load_options(), think, &self.traits)

@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use super::chat::{Error, Reply};
+use super::chat::{ModelError, Reply};
 use super::config::Config;
-use super::reception::{End, Outcome, Received};
+use super::reception::{End, Received, ReceptionResult};
 use crate::interrupt::Interrupted;
 
 pub struct Transcript {
@@ -25,13 +25,13 @@ enum State {
 }
 
 impl Transcript {
-    pub fn open(config: &Config) -> Result<Self, Error> {
+    pub fn open(config: &Config) -> Result<Self, ModelError> {
         let state = match &config.transcript {
             None => State::Off,
             // Private, because it holds whatever the commands printed.
             Some(path) => State::Open(
                 OpenOptions::new().append(true).create(true).mode(0o600).open(path).map_err(|error| {
-                    Error::Failed(format!(
+                    ModelError::Failed(format!(
                         "cannot write the transcript {path:?} ({error}): correct --transcript"
                     ))
                 })?,
@@ -44,7 +44,7 @@ impl Transcript {
         self.append(|| json!({"type": "request", "url": url, "body": body}));
     }
 
-    pub fn reply(&mut self, outcome: &Result<Outcome, Interrupted>, took: Duration) {
+    pub fn reply(&mut self, outcome: &Result<ReceptionResult, Interrupted>, took: Duration) {
         self.append(|| {
             let mut line = json!({"type": "reply", "duration_ms": took.as_millis()});
             match outcome {
@@ -66,7 +66,7 @@ impl Transcript {
         });
     }
 
-    pub fn replayed(&mut self, body: &Value, outcome: &Result<Reply, Error>) {
+    pub fn replayed(&mut self, body: &Value, outcome: &Result<Reply, ModelError>) {
         self.append(|| match outcome {
             Ok(reply) => json!({"type": "replayed", "body": body, "reply": reply}),
             Err(error) => json!({"type": "replayed", "body": body, "error": error.to_string()}),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::chat::{Listener, Message, Progress};
 use super::config::Config;
-use super::http::Exchange;
+use super::http::HttpExchange;
 use super::server::CHAT_LIMIT;
 use crate::interrupt::{Interrupt, Interrupted};
 
@@ -36,7 +36,8 @@ impl WarmUp {
         let _ = thread::Builder::new().spawn(move || {
             for (body, stop, _in_progress) in steps {
                 if let Some(body) = body.filter(|_| stop.check().is_ok()) {
-                    let _ = Exchange::start(&config, path, Some(body.to_string()), CHAT_LIMIT).wait(&stop);
+                    let _ =
+                        HttpExchange::start(&config, path, Some(body.to_string()), CHAT_LIMIT).wait(&stop);
                 }
             }
         });

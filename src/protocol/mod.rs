@@ -9,7 +9,7 @@ pub mod text;
 pub mod tools;
 pub mod workspace;
 
-pub use reply::{ErrorCode, Hello, Reply, ToolError};
+pub use reply::{ErrorCode, Hello, ToolError, ToolReply};
 pub use shell::{Background, ShellResult};
 
 pub const VERSION: u32 = 1;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::reply::Reply;
+use super::reply::ToolReply;
 use super::workspace::Change;
 
 pub const REHEARSAL_SUPPORT: &str = "rehearsal_support";
@@ -14,14 +14,14 @@ pub const END_REHEARSAL: &str = "end_rehearsal";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Support {
     /// None where nothing can be rehearsed.
-    pub view: Option<View>,
+    pub view: Option<ViewKind>,
     /// Why it is no overlay, as a line for a person.
     pub shortfall: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum View {
+pub enum ViewKind {
     Overlay,
     Copy,
 }
@@ -44,7 +44,7 @@ pub struct Rehearse {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rehearsed {
     /// What the tool answered in the view.
-    pub reply: Reply,
+    pub reply: ToolReply,
     /// All that differs since the view was opened.
     pub changes: Vec<Change>,
     /// There were too many changes to list.

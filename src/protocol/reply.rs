@@ -20,7 +20,7 @@ pub struct Hello {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reply {
+pub struct ToolReply {
     #[serde(default)]
     pub id: Value,
     pub ok: bool,
@@ -31,7 +31,7 @@ pub struct Reply {
     pub text: String,
 }
 
-impl Reply {
+impl ToolReply {
     pub fn success(id: Value, result: Value, text: String) -> Self {
         Self { id, ok: true, result, error: None, text }
     }

@@ -7,7 +7,7 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::cells::kind::Kind;
+use super::cells::kind::CellKind;
 use super::notes::shorten;
 use super::output::cell_text;
 use super::table::Table;
@@ -91,7 +91,7 @@ impl Tally {
     }
 
     /// Counts values as a query would, so that `1.0` and `1`, or `Rome` and `ROME`, are one.
-    fn summary(self, name: String, kind: Kind, about: &str) -> Summary {
+    fn summary(self, name: String, kind: CellKind, about: &str) -> Summary {
         let is_full = self.is_full;
         let mut spellings = HashMap::new();
         let mut merged = Self::default();

@@ -10,13 +10,13 @@ use super::notes::{Position, Sightings};
 pub const MAX_COLUMNS: usize = 2000;
 
 /// Is given each row, and says whether to go on.
-pub type Sink<'a> = &'a mut dyn FnMut(&Record) -> bool;
+pub type Sink<'a> = &'a mut dyn FnMut(&RowBuffer) -> bool;
 
 /// Bytes of a file's decoded text.
 pub type Span = Range<usize>;
 
 /// Reused from row to row. Its columns grow as keys turn up.
-pub struct Record {
+pub struct RowBuffer {
     /// The columns as the file spells them. Empty for one that has no name.
     pub labels: Vec<String>,
     pub place: Position,
@@ -30,7 +30,7 @@ pub struct Record {
     positions: HashMap<String, usize>,
 }
 
-impl Record {
+impl RowBuffer {
     pub fn new<T: AsRef<str>>(labels: &[T]) -> Self {
         let labels: Vec<_> = labels.iter().take(MAX_COLUMNS).map(|label| label.as_ref().to_owned()).collect();
         Self {

@@ -24,7 +24,7 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 trait Rewindable: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Rewindable for T {}
 
-pub struct Source {
+pub struct DataFile {
     /// As it was typed.
     pub path: String,
     pub modified: SystemTime,
@@ -40,7 +40,7 @@ pub struct Source {
     pub guess: Option<String>,
 }
 
-impl Source {
+impl DataFile {
     pub fn open(path: &Path, stated: Option<&'static Encoding>) -> Result<Self> {
         let (mut modified, mut descriptor) = (SystemTime::now(), None);
         let mut bytes = if path == "-" {

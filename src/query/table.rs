@@ -4,17 +4,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::cells::profile::{Conventions, Profile, Typed};
+use super::cells::profile::{Conventions, InferredKind, Profile};
 use super::formats::Format;
 use super::names::next_name;
 use super::notes::Remarks;
 use super::options::Options;
-use super::record::{Record, Sink};
-use super::source::Source;
+use super::record::{RowBuffer, Sink};
+use super::source::DataFile;
 use super::totals::{self, LastRow};
 
 pub struct Table {
-    pub source: Source,
+    pub source: DataFile,
     pub format: Format,
     options: Options,
     /// A last row that has proved to be the sum of the others.
@@ -30,14 +30,14 @@ pub struct Column {
     pub name: String,
     /// As the file spells it.
     pub label: String,
-    pub typed: Typed,
+    pub typed: InferredKind,
     /// The database holds its cells as they are written too.
     pub has_twin: bool,
 }
 
 /// What one reading has found.
 #[derive(Clone)]
-pub struct Survey {
+pub struct ColumnScan {
     /// Of all columns.
     pub names: Vec<String>,
     /// Only those that were asked for.
@@ -47,7 +47,7 @@ pub struct Survey {
 
 impl Table {
     pub fn open(path: &Path, options: Options) -> Result<Self> {
-        let mut source = Source::open(path, options.encoding)?;
+        let mut source = DataFile::open(path, options.encoding)?;
         let format =
             Format::detect(&mut source, &options).with_context(|| format!("{} is no table", source.path))?;
         Ok(Self { source, format, options, totals: None, last_row: None })
@@ -65,8 +65,8 @@ impl Table {
 
     pub fn read(&mut self, sink: Sink) -> Result<Remarks> {
         let totals = self.totals.as_ref();
-        let is_totals = |record: &Record| totals.is_some_and(|totals| totals.span == record.span);
-        let mut record = Record::new(&self.format.labels());
+        let is_totals = |record: &RowBuffer| totals.is_some_and(|totals| totals.span == record.span);
+        let mut record = RowBuffer::new(&self.format.labels());
         let read =
             self.format.read(&mut self.source, &mut record, &mut |record| is_totals(record) || sink(record));
         let mut remarks = read.with_context(|| format!("cannot read {}", self.source.path))?;
@@ -77,7 +77,7 @@ impl Table {
     }
 
     /// Types the columns whose names are `wanted`, from the rows in about the first `most_bytes`.
-    pub fn survey(&mut self, wanted: &dyn Fn(&str) -> bool, most_bytes: usize) -> Result<Survey> {
+    pub fn survey(&mut self, wanted: &dyn Fn(&str) -> bool, most_bytes: usize) -> Result<ColumnScan> {
         let (mut profiles, mut notes) = self.profile(wanted, most_bytes)?;
         let last =
             profiles.last.take().filter(|_| self.totals.is_none() && self.format.separator().is_some());
@@ -121,7 +121,7 @@ impl Table {
         if self.format.labels().iter().any(|label| label.contains(char::REPLACEMENT_CHARACTER)) {
             notes.push("the header has bytes that are not UTF-8; try --encoding windows-1252".to_owned());
         }
-        Ok(Survey { names, columns, notes })
+        Ok(ColumnScan { names, columns, notes })
     }
 
     fn profile(
@@ -130,7 +130,7 @@ impl Table {
         most_bytes: usize,
     ) -> Result<(Profiles, Vec<String>)> {
         let (mut profiles, mut bytes) = (Profiles::default(), 0);
-        profiles.extend(&Record::new(&self.format.labels()), wanted);
+        profiles.extend(&RowBuffer::new(&self.format.labels()), wanted);
         let remarks = self.read(&mut |record| {
             if record.labels.len() > profiles.names.len() {
                 profiles.extend(record, wanted);
@@ -160,7 +160,7 @@ struct Profiles {
 
 impl Profiles {
     /// Adds the columns that are new in this record.
-    fn extend(&mut self, record: &Record, wanted: &dyn Fn(&str) -> bool) {
+    fn extend(&mut self, record: &RowBuffer, wanted: &dyn Fn(&str) -> bool) {
         for label in &record.labels[self.names.len()..] {
             let name = next_name(label, &self.names);
             self.each.push((wanted(&name) || wanted(label)).then(Profile::default));

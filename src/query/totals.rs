@@ -3,7 +3,7 @@
 use super::cells::number::{Number, Spelled, is_number};
 use super::notes::{Position, Sightings};
 use super::options::Decimal;
-use super::record::{Record, Span};
+use super::record::{RowBuffer, Span};
 
 /// A longer table is read once more only if its last row has a gap.
 const FEW_ROWS: u64 = 10_000;
@@ -18,7 +18,7 @@ pub struct LastRow {
 }
 
 impl LastRow {
-    pub fn new(record: &Record) -> Self {
+    pub fn new(record: &RowBuffer) -> Self {
         let cells = (0..record.labels.len()).map(|position| record.cell(position).into_owned()).collect();
         Self { span: record.span.clone(), place: record.place, cells }
     }
@@ -52,7 +52,7 @@ impl Sums {
     }
 
     /// Always goes on.
-    pub fn add(&mut self, record: &Record) -> bool {
+    pub fn add(&mut self, record: &RowBuffer) -> bool {
         for (position, sums) in &mut self.0 {
             for ((sum, count), mark) in sums.iter_mut().zip(MARKS) {
                 let figure = figure(&record.cell(*position), mark).unwrap_or(0.0);

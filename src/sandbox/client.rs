@@ -10,10 +10,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::diagnosis::{excerpt, last_words};
-use super::error::Error;
+use super::error::SandboxError;
 use super::install::install_unasked;
-use super::launch::{Found, launch};
-use super::pipe::{Incoming, MAX_LINE_BYTES, Pipe};
+use super::launch::{ExecutorSearch, launch};
+use super::pipe::{MAX_LINE_BYTES, Pipe, PipeEvent};
 use super::target::Target;
 use crate::interrupt::{Interrupt, Interrupted};
 use crate::protocol::limits::{DEFAULT_TIMEOUT_SECONDS, LONGEST_TIMEOUT_SECONDS, TEXT_BYTES, text_bytes};
@@ -21,7 +21,7 @@ use crate::protocol::rehearsal::REHEARSE;
 use crate::protocol::text::{clean, cut_middle};
 use crate::protocol::tools::RUN_SHELL;
 use crate::protocol::workspace::{HELD, INPUT, RELEASE, Release};
-use crate::protocol::{self, ErrorCode, Hello, Reply, ToolError};
+use crate::protocol::{self, ErrorCode, Hello, ToolError, ToolReply};
 
 const OTHER_CALL_TIME: Duration = Duration::from_secs(20);
 /// For making a private view, and comparing it afterwards.
@@ -44,9 +44,9 @@ pub struct Client {
 }
 
 /// Types into the terminal of the call that a client is waiting for.
-pub struct Keyboard(Weak<crossbeam_channel::Sender<Vec<u8>>>);
+pub struct TerminalInput(Weak<crossbeam_channel::Sender<Vec<u8>>>);
 
-impl Keyboard {
+impl TerminalInput {
     /// The reply is passed over, since no call has its id.
     pub fn type_in(&self, text: &str) {
         let line = format!("{}\n", json!({"id": 0, "name": INPUT, "arguments": {"text": text}}));
@@ -69,7 +69,7 @@ impl Audience for () {}
 
 /// What a line means for the call that is waiting.
 enum Message {
-    Reply(Reply),
+    Reply(ToolReply),
     Output(String),
     Held(String),
     Irrelevant,
@@ -89,27 +89,29 @@ impl Client {
         target: &Target,
         interrupt: &Interrupt,
         notice: &mut dyn FnMut(String),
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, SandboxError> {
         let label = target.label();
         let problem = match Self::probe(target, interrupt)? {
             Ok(client) => return Ok(client),
-            Err(problem) if target.is_local() => return Err(Error::Failed(format!("{label} {problem}"))),
+            Err(problem) if target.is_local() => {
+                return Err(SandboxError::Failed(format!("{label} {problem}")));
+            }
             Err(problem) => problem,
         };
         let path = install_unasked(target, interrupt)?;
         notice(format!("{label} {problem}: installed this one as {path}"));
         Self::probe(target, interrupt)?.map_err(|problem| {
-            Error::Failed(format!(
+            SandboxError::Failed(format!(
                 "{label} still {problem} after hh-tools was installed; use a fresh sandbox"
             ))
         })
     }
 
     /// Like `attach`, but where that would install, this gives the reason. It completes "the sandbox …".
-    pub fn probe(target: &Target, interrupt: &Interrupt) -> Result<Result<Self, String>, Error> {
+    pub fn probe(target: &Target, interrupt: &Interrupt) -> Result<Result<Self, String>, SandboxError> {
         let (pipe, hello) = match launch(target, interrupt)? {
-            Found::Executor(pipe, hello) => (pipe, *hello),
-            Found::Nothing(problem) => return Ok(Err(problem)),
+            ExecutorSearch::Executor(pipe, hello) => (pipe, *hello),
+            ExecutorSearch::Nothing(problem) => return Ok(Err(problem)),
         };
         let is_missing = |wanted: &&str| !hello.features.iter().any(|feature| feature == wanted);
         Ok(match Vec::from_iter(protocol::FEATURES.into_iter().filter(is_missing))[..] {
@@ -122,8 +124,8 @@ impl Client {
         &self.hello
     }
 
-    pub fn keyboard(&self) -> Keyboard {
-        Keyboard(self.pipe.as_ref().map(Pipe::sender).unwrap_or_default())
+    pub fn keyboard(&self) -> TerminalInput {
+        TerminalInput(self.pipe.as_ref().map(Pipe::sender).unwrap_or_default())
     }
 
     pub fn has_failed(&self) -> bool {
@@ -137,7 +139,7 @@ impl Client {
         arguments: Value,
         interrupt: &Interrupt,
         audience: &mut dyn Audience,
-    ) -> Result<Reply, Error> {
+    ) -> Result<ToolReply, SandboxError> {
         interrupt.check()?;
         let (time, text_bytes) = (time_allowed(name, &arguments), text_bytes(&arguments));
         let most_bytes = if arguments["terminal"] == true { usize::MAX } else { MAX_CALL_BYTES };
@@ -167,14 +169,14 @@ impl Client {
         name: &str,
         arguments: Value,
         interrupt: &Interrupt,
-    ) -> Result<T, Error> {
+    ) -> Result<T, SandboxError> {
         let reply = self.call(name, arguments, interrupt, &mut ())?;
         if !reply.ok {
             let error = reply.error.unwrap_or_else(|| ToolError::new(ErrorCode::Io, reply.text));
-            return Err(Error::Refused(error));
+            return Err(SandboxError::Refused(error));
         }
         serde_json::from_value(reply.result).map_err(|error| {
-            Error::Failed(format!(
+            SandboxError::Failed(format!(
                 "the executor in {} gave a malformed result for {name} ({}); \
                  replace it with `hh-tools sandbox install`",
                 self.label,
@@ -183,8 +185,8 @@ impl Client {
         })
     }
 
-    fn send(&mut self, name: &str, arguments: Value) -> Result<u64, Error> {
-        let pipe = self.pipe.as_ref().map_err(|why| Error::Failed(why.clone()))?;
+    fn send(&mut self, name: &str, arguments: Value) -> Result<u64, SandboxError> {
+        let pipe = self.pipe.as_ref().map_err(|why| SandboxError::Failed(why.clone()))?;
         self.last_id += 1;
         pipe.send(format!("{}\n", json!({"id": self.last_id, "name": name, "arguments": arguments})));
         Ok(self.last_id)
@@ -196,7 +198,7 @@ impl Client {
         (time, most_bytes): (Duration, usize),
         interrupt: &Interrupt,
         audience: &mut dyn Audience,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<ToolReply, Fault> {
         let misbehaved = |how: String| Err(Fault::Misbehaved(how));
         let mut limit = Instant::now() + time;
         let mut grace = Some(GRACE);
@@ -204,12 +206,12 @@ impl Client {
         while received <= most_bytes {
             let pipe = self.pipe.as_ref().map_err(|_| Fault::Ended)?;
             let line = match pipe.receive(interrupt, limit).map_err(Fault::Interrupted)? {
-                Incoming::Line(line) => line,
-                Incoming::Ended => return Err(Fault::Ended),
-                Incoming::TooLong => {
+                PipeEvent::Line(line) => line,
+                PipeEvent::Ended => return Err(Fault::Ended),
+                PipeEvent::TooLong => {
                     return misbehaved(format!("sent a line of over {} MiB", MAX_LINE_BYTES >> 20));
                 }
-                Incoming::TimedOut => {
+                PipeEvent::TimedOut => {
                     // Counted from now, so that a host woken from Ctrl-Z still reads what is waiting.
                     let Some(grace) = grace.take() else {
                         return misbehaved(format!("gave no answer for {} s", (time + GRACE).as_secs()));
@@ -247,10 +249,10 @@ impl Client {
         }
     }
 
-    fn fail(&mut self, what: &str) -> Error {
+    fn fail(&mut self, what: &str) -> SandboxError {
         let why = format!("the executor in {} {what}", self.label);
         self.pipe = Err(why.clone());
-        Error::Failed(why)
+        SandboxError::Failed(why)
     }
 }
 
@@ -292,7 +294,7 @@ fn interpret(line: &[u8], awaited: u64, last_sent: u64) -> Option<Message> {
 }
 
 /// Holds a reply to what the protocol promises of its words, which go to the model and the terminal.
-fn sanitized(mut reply: Reply, text_bytes: usize) -> Reply {
+fn sanitized(mut reply: ToolReply, text_bytes: usize) -> ToolReply {
     reply.text = cut_middle(&clean(&reply.text), text_bytes);
     if let Some(error) = &mut reply.error {
         error.message = cut_middle(&clean(&error.message), TEXT_BYTES);

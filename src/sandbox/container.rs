@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::client::Client;
 use super::diagnosis::known_fix;
 use super::engine::EngineCall;
-use super::error::Error;
+use super::error::SandboxError;
 use super::inspect::{Inspected, LABEL};
 use super::mount::Mount;
 use super::project;
@@ -19,7 +19,7 @@ const KALI_IMAGE: &str = "docker.io/kalilinux/kali-rolling";
 const CLEAN_UP_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, Default)]
-pub struct Spec {
+pub struct ContainerPlan {
     pub engine: Engine,
     pub name: String,
     /// When `None`, our own image if it has been built, else Kali.
@@ -39,8 +39,12 @@ pub enum Up {
 }
 
 /// Leaves the container running, with an executor that answers.
-pub fn up(spec: &Spec, interrupt: &Interrupt, notice: &mut dyn FnMut(String)) -> Result<Up, Error> {
-    let Spec { engine, ref name, .. } = *spec;
+pub fn up(
+    spec: &ContainerPlan,
+    interrupt: &Interrupt,
+    notice: &mut dyn FnMut(String),
+) -> Result<Up, SandboxError> {
+    let ContainerPlan { engine, ref name, .. } = *spec;
     let change = EngineCall::new(engine, interrupt).never_killed();
     let (up, mounts) = match Inspected::container(engine, name, interrupt)? {
         None => (Up::Created { image: create(spec, interrupt, notice)? }, spec.mounts.clone()),
@@ -68,12 +72,12 @@ pub fn down(
     name: &str,
     force: bool,
     interrupt: &Interrupt,
-) -> Result<Option<Vec<Mount>>, Error> {
+) -> Result<Option<Vec<Mount>>, SandboxError> {
     let Some(found) = Inspected::container(engine, name, interrupt)? else {
         return Ok(None);
     };
     if !force && !was_made_by_up(engine, &found, interrupt)? {
-        return Err(Error::Failed(format!(
+        return Err(SandboxError::Failed(format!(
             "{} was not made by `hh-tools sandbox up`; add --force to remove it and all its files",
             Target::new(engine, name).label()
         )));
@@ -83,27 +87,31 @@ pub fn down(
 }
 
 /// Removes a container of our own, if it exists, also after an interrupt.
-pub fn clean_up(engine: Engine, name: &str) -> Result<(), Error> {
+pub fn clean_up(engine: Engine, name: &str) -> Result<(), SandboxError> {
     match remove(engine, name, &Interrupt::default().with_deadline(Some(CLEAN_UP_WAIT))) {
-        Err(Error::Interrupted(_)) => Err(Error::Failed(format!(
+        Err(SandboxError::Interrupted(_)) => Err(SandboxError::Failed(format!(
             "`{engine} rm` has not ended after {} s, and goes on in the background",
             CLEAN_UP_WAIT.as_secs()
         ))),
         // Then it has made no container.
-        Err(Error::NotInstalled(_)) => Ok(()),
+        Err(SandboxError::NotInstalled(_)) => Ok(()),
         removed => removed,
     }
 }
 
-fn remove(engine: Engine, container: &str, interrupt: &Interrupt) -> Result<(), Error> {
+fn remove(engine: Engine, container: &str, interrupt: &Interrupt) -> Result<(), SandboxError> {
     // Podman would first give `sleep` ten seconds to ignore SIGTERM.
     let at_once: &[_] = if engine == Engine::Podman { &["--time=0", "--ignore"] } else { &[] };
     let arguments = [&["rm", "--force"], at_once, &[container]].concat();
     EngineCall::new(engine, interrupt).never_killed().require(&arguments).map(drop)
 }
 
-fn create(spec: &Spec, interrupt: &Interrupt, notice: &mut dyn FnMut(String)) -> Result<String, Error> {
-    let Spec { engine, ref name, .. } = *spec;
+fn create(
+    spec: &ContainerPlan,
+    interrupt: &Interrupt,
+    notice: &mut dyn FnMut(String),
+) -> Result<String, SandboxError> {
+    let ContainerPlan { engine, ref name, .. } = *spec;
     let image = find_image(spec, interrupt, notice)?;
     let mark = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().to_string();
     let label = format!("{LABEL}={mark}");
@@ -133,7 +141,7 @@ fn create(spec: &Spec, interrupt: &Interrupt, notice: &mut dyn FnMut(String)) ->
     }
     started.map_err(|why| {
         let fix = known_fix(&why).map(|fix| format!("; {fix}")).unwrap_or_default();
-        Error::Failed(format!("{engine} cannot start {image}: {why}{fix}"))
+        SandboxError::Failed(format!("{engine} cannot start {image}: {why}{fix}"))
     })?;
     Ok(image)
 }
@@ -148,12 +156,16 @@ fn remove_leftover(engine: Engine, name: &str, mark: &str) {
     }
 }
 
-fn find_image(spec: &Spec, interrupt: &Interrupt, notice: &mut dyn FnMut(String)) -> Result<String, Error> {
+fn find_image(
+    spec: &ContainerPlan,
+    interrupt: &Interrupt,
+    notice: &mut dyn FnMut(String),
+) -> Result<String, SandboxError> {
     let engine = spec.engine;
     let has = |image| Inspected::image(engine, image, interrupt).map(|found| found.is_some());
     let image = match spec.image.as_deref() {
         Some(image) if image.is_empty() || image.starts_with('-') => {
-            return Err(Error::Failed(format!("{image:?} is not an image name such as {KALI_IMAGE}")));
+            return Err(SandboxError::Failed(format!("{image:?} is not an image name such as {KALI_IMAGE}")));
         }
         Some(image) => image,
         None if has(OUR_IMAGE)? => return Ok(OUR_IMAGE.to_owned()),
@@ -161,14 +173,14 @@ fn find_image(spec: &Spec, interrupt: &Interrupt, notice: &mut dyn FnMut(String)
     };
     if !has(image)? {
         if image.starts_with("localhost/") {
-            return Err(Error::Failed(format!(
+            return Err(SandboxError::Failed(format!(
                 "there is no image {image}; build it with `{engine} build -f Containerfile -t {image} .` \
                  in hh-tools' source directory, or give --image another"
             )));
         }
         notice(format!("pulling {image}"));
         if !EngineCall::new(engine, interrupt).show(&["pull", image])? {
-            return Err(Error::Failed(format!(
+            return Err(SandboxError::Failed(format!(
                 "cannot pull {image}; check the name and the network, or give --image one that `{engine} images` lists"
             )));
         }
@@ -178,20 +190,20 @@ fn find_image(spec: &Spec, interrupt: &Interrupt, notice: &mut dyn FnMut(String)
 
 /// A container keeps the image, the network and the mounts that it was made with.
 fn check_reusable(
-    spec: &Spec,
+    spec: &ContainerPlan,
     found: &Inspected,
     interrupt: &Interrupt,
     notice: &mut dyn FnMut(String),
-) -> Result<(), Error> {
+) -> Result<(), SandboxError> {
     let label = Target::new(spec.engine, &spec.name).label();
     let fix = "remove it first with `hh-tools sandbox down`";
     // Whoever asks for no network, or for a mount that is read-only, relies on it.
     if spec.network.as_deref() == Some("none") && found.network() != "none" {
-        return Err(Error::Failed(format!("{label} already exists, and has a network; {fix}")));
+        return Err(SandboxError::Failed(format!("{label} already exists, and has a network; {fix}")));
     }
     let mounts = found.mounts();
     if let Some(missing) = spec.mounts.iter().find(|mount| !mounts.contains(mount)) {
-        return Err(Error::Failed(format!(
+        return Err(SandboxError::Failed(format!(
             "{label} already exists, and does not have {missing}; {fix}, or name another with --container"
         )));
     }
@@ -208,7 +220,11 @@ fn check_reusable(
 }
 
 /// A snapshot of our container hands its label down to containers that others start from it.
-fn was_made_by_up(engine: Engine, container: &Inspected, interrupt: &Interrupt) -> Result<bool, Error> {
+fn was_made_by_up(
+    engine: Engine,
+    container: &Inspected,
+    interrupt: &Interrupt,
+) -> Result<bool, SandboxError> {
     let Some(own) = container.mark() else {
         return Ok(false);
     };

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::client::Client;
 use super::diagnosis::excerpt;
 use super::engine::EngineCall;
-use super::error::Error;
+use super::error::SandboxError;
 use super::launch::path_word;
 use super::target::Target;
 use crate::interrupt::Interrupt;
@@ -52,7 +52,7 @@ impl<'a> Copier<'a> {
     }
 
     /// Returns where the copy is.
-    pub fn copy_in(&mut self, from: &Path, to: &Path) -> Result<PathBuf, Error> {
+    pub fn copy_in(&mut self, from: &Path, to: &Path) -> Result<PathBuf, SandboxError> {
         let source = on_host(from)?;
         let mut owner = String::new();
         let destination = destination(from, &source, to, self.force, |path| {
@@ -70,7 +70,7 @@ impl<'a> Copier<'a> {
     }
 
     /// Returns where the copy is.
-    pub fn copy_out(&mut self, from: &Path, to: &Path) -> Result<PathBuf, Error> {
+    pub fn copy_out(&mut self, from: &Path, to: &Path) -> Result<PathBuf, SandboxError> {
         let (source, _) = self.in_sandbox(from)?;
         let destination = destination(from, &source, to, self.force, on_host)?;
         let source = format!("{}:{}", self.target.container, text(&source.path)?);
@@ -79,14 +79,17 @@ impl<'a> Copier<'a> {
     }
 
     /// Also gives the user, as `UID:GID`.
-    fn in_sandbox(&mut self, path: &Path) -> Result<(End, String), Error> {
+    fn in_sandbox(&mut self, path: &Path) -> Result<(End, String), SandboxError> {
         let command = format!("path={}{LOOK}", path_word(text(path)?)?);
         let look: ShellResult = self.client.ask(RUN_SHELL, json!({"command": command}), self.interrupt)?;
         let (kind, user, path) = match look.output.splitn(3, ' ').collect::<Vec<_>>()[..] {
             [kind, user, path] if look.exit_code == 0 && path.starts_with('/') => (kind, user, path),
             _ => {
                 let (label, said) = (self.target.label(), excerpt(look.output.as_bytes()));
-                return Err(Error::Failed(format!("cannot use {} in {label}: {said}", path.display())));
+                return Err(SandboxError::Failed(format!(
+                    "cannot use {} in {label}: {said}",
+                    path.display()
+                )));
             }
         };
         let kind = match kind {
@@ -104,9 +107,9 @@ fn destination(
     source: &End,
     to: &Path,
     force: bool,
-    mut look: impl FnMut(&Path) -> Result<End, Error>,
-) -> Result<PathBuf, Error> {
-    let refuse = |path: &Path, why: &str| Err(Error::Failed(format!("{} {why}", path.display())));
+    mut look: impl FnMut(&Path) -> Result<End, SandboxError>,
+) -> Result<PathBuf, SandboxError> {
+    let refuse = |path: &Path, why: &str| Err(SandboxError::Failed(format!("{} {why}", path.display())));
     if source.kind == Kind::Nothing {
         return refuse(&source.path, "does not exist");
     }
@@ -129,8 +132,9 @@ fn destination(
     }
 }
 
-fn on_host(path: &Path) -> Result<End, Error> {
-    let failed = |error: io::Error| Error::Failed(format!("cannot use {}: {}", path.display(), error.kind()));
+fn on_host(path: &Path) -> Result<End, SandboxError> {
+    let failed =
+        |error: io::Error| SandboxError::Failed(format!("cannot use {}: {}", path.display(), error.kind()));
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             // Absolute, so that the engine takes no colon in it for the end of a container's name.
@@ -143,6 +147,6 @@ fn on_host(path: &Path) -> Result<End, Error> {
     }
 }
 
-fn text(path: &Path) -> Result<&str, Error> {
-    path.to_str().ok_or_else(|| Error::Failed(format!("{} is not UTF-8; rename it", path.display())))
+fn text(path: &Path) -> Result<&str, SandboxError> {
+    path.to_str().ok_or_else(|| SandboxError::Failed(format!("{} is not UTF-8; rename it", path.display())))
 }

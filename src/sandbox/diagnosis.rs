@@ -3,25 +3,25 @@
 use std::io;
 use std::process::Command;
 
-use super::error::Error;
+use super::error::SandboxError;
 use super::pipe::Exit;
 use super::target::{DEFAULT_NAME, Engine, Target};
 
 const EXCERPT_CHARS: usize = 240;
 const HEAD_CHARS: usize = 40;
 
-pub fn cannot_start(command: &Command, error: &io::Error) -> Error {
+pub fn cannot_start(command: &Command, error: &io::Error) -> SandboxError {
     let program = command.get_program().to_string_lossy();
     match error.kind() {
-        io::ErrorKind::NotFound => Error::NotInstalled(program.into_owned()),
-        _ => Error::Failed(format!("cannot start {program}: {error}")),
+        io::ErrorKind::NotFound => SandboxError::NotInstalled(program.into_owned()),
+        _ => SandboxError::Failed(format!("cannot start {program}: {error}")),
     }
 }
 
 /// The engine ended before a shell ran in the sandbox.
-pub fn cannot_enter(target: &Target, exit: &Exit) -> Error {
+pub fn cannot_enter(target: &Target, exit: &Exit) -> SandboxError {
     let (label, words) = (target.label(), last_words(exit));
-    Error::Failed(match (&target.via, known_cause(target, &exit.stderr)) {
+    SandboxError::Failed(match (&target.via, known_cause(target, &exit.stderr)) {
         (None, Some(cause)) => cause,
         (None, None) => format!("cannot enter {label} ({words}); {}", fix_for(target.engine, &exit.stderr)),
         (Some(prefix), _) => {

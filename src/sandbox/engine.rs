@@ -12,7 +12,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::diagnosis::{cannot_start, cause_in};
-use super::error::Error;
+use super::error::SandboxError;
 use super::pipe::wait_without_reaping;
 use super::target::Engine;
 use crate::interrupt::Interrupt;
@@ -21,7 +21,7 @@ use crate::interrupt::Interrupt;
 const STOP_WAIT: Duration = Duration::from_secs(2);
 
 /// The engine's output, or its complaint.
-pub type Answer = Result<Vec<u8>, String>;
+pub type EngineOutput = Result<Vec<u8>, String>;
 
 #[derive(Clone, Copy)]
 pub struct EngineCall<'a> {
@@ -40,7 +40,7 @@ impl<'a> EngineCall<'a> {
         Self { survives_interrupt: true, ..self }
     }
 
-    pub fn run(self, arguments: &[&str]) -> Result<Answer, Error> {
+    pub fn run(self, arguments: &[&str]) -> Result<EngineOutput, SandboxError> {
         let mut command = self.command(arguments);
         // Not pipes: an engine that outlives us would die of SIGPIPE at its next word.
         let [mut stdout, mut stderr] =
@@ -53,13 +53,14 @@ impl<'a> EngineCall<'a> {
         Ok(Err(cause(&mut stderr).or_else(|| cause(&mut stdout)).unwrap_or_else(|| status.to_string())))
     }
 
-    pub fn require(self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        self.run(arguments)?
-            .map_err(|why| Error::Failed(format!("`{} {}` failed: {why}", self.engine, arguments.join(" "))))
+    pub fn require(self, arguments: &[&str]) -> Result<Vec<u8>, SandboxError> {
+        self.run(arguments)?.map_err(|why| {
+            SandboxError::Failed(format!("`{} {}` failed: {why}", self.engine, arguments.join(" ")))
+        })
     }
 
     /// Lets the engine show its own progress. Returns whether it succeeded.
-    pub fn show(self, arguments: &[&str]) -> Result<bool, Error> {
+    pub fn show(self, arguments: &[&str]) -> Result<bool, SandboxError> {
         Ok(self.wait(self.command(arguments).stdout(io::stderr()))?.success())
     }
 
@@ -70,7 +71,7 @@ impl<'a> EngineCall<'a> {
         command
     }
 
-    fn wait(self, command: &mut Command) -> Result<ExitStatus, Error> {
+    fn wait(self, command: &mut Command) -> Result<ExitStatus, SandboxError> {
         self.interrupt.check()?;
         let mut child = command.spawn().map_err(|error| cannot_start(command, &error))?;
         let pid = Pid::from_child(&child);

@@ -4,7 +4,7 @@ use crate::interrupt::Interrupted;
 use crate::protocol::ToolError;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum SandboxError {
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
     /// The executor answered, and said no.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::diagnosis::fix_for;
 use super::engine::EngineCall;
-use super::error::Error;
+use super::error::SandboxError;
 use super::mount::Mount;
 use super::target::{Engine, check_name};
 use crate::interrupt::Interrupt;
@@ -15,9 +15,13 @@ pub const LABEL: &str = "hh-tools.started";
 pub struct Inspected(Value);
 
 impl Inspected {
-    pub fn container(engine: Engine, name: &str, interrupt: &Interrupt) -> Result<Option<Self>, Error> {
+    pub fn container(
+        engine: Engine,
+        name: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Self>, SandboxError> {
         if !engine.has_containers() {
-            return Err(Error::Failed(format!(
+            return Err(SandboxError::Failed(format!(
                 "only podman and docker have containers to manage, not {engine}"
             )));
         }
@@ -25,11 +29,16 @@ impl Inspected {
         Self::ask(engine, "container", name, interrupt)
     }
 
-    pub fn image(engine: Engine, name: &str, interrupt: &Interrupt) -> Result<Option<Self>, Error> {
+    pub fn image(engine: Engine, name: &str, interrupt: &Interrupt) -> Result<Option<Self>, SandboxError> {
         Self::ask(engine, "image", name, interrupt)
     }
 
-    fn ask(engine: Engine, kind: &str, name: &str, interrupt: &Interrupt) -> Result<Option<Self>, Error> {
+    fn ask(
+        engine: Engine,
+        kind: &str,
+        name: &str,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Self>, SandboxError> {
         let why = match EngineCall::new(engine, interrupt).run(&[kind, "inspect", name])? {
             Ok(output) => match serde_json::from_slice::<Vec<Value>>(&output) {
                 Ok(mut found) => return Ok(found.pop().map(Self)),
@@ -41,7 +50,10 @@ impl Inspected {
         if absent.iter().any(|phrase| why.to_lowercase().contains(phrase)) {
             return Ok(None);
         }
-        Err(Error::Failed(format!("{engine} cannot inspect {name} ({why}); {}", fix_for(engine, &why))))
+        Err(SandboxError::Failed(format!(
+            "{engine} cannot inspect {name} ({why}); {}",
+            fix_for(engine, &why)
+        )))
     }
 
     pub fn id(&self) -> &str {

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::diagnosis::{excerpt, last_words};
-use super::error::Error;
-use super::launch::{Entry, PRIVATE_DIRECTORIES, SHARED_DIRECTORY, enter};
-use super::pipe::Incoming;
+use super::error::SandboxError;
+use super::launch::{Greeting, PRIVATE_DIRECTORIES, SHARED_DIRECTORY, enter};
+use super::pipe::PipeEvent;
 use super::target::Target;
 use crate::interrupt::Interrupt;
 
@@ -39,12 +39,12 @@ enum Attempt {
 }
 
 /// Installs for every user if it can, else for this one. Returns the path in the sandbox.
-pub fn install(target: &Target, interrupt: &Interrupt) -> Result<String, Error> {
+pub fn install(target: &Target, interrupt: &Interrupt) -> Result<String, SandboxError> {
     install_in(target, std::iter::once(SHARED_DIRECTORY).chain(PRIVATE_DIRECTORIES), interrupt)
 }
 
 /// `--via` may lead to a real machine, whose system directories are not ours to change unasked.
-pub(super) fn install_unasked(target: &Target, interrupt: &Interrupt) -> Result<String, Error> {
+pub(super) fn install_unasked(target: &Target, interrupt: &Interrupt) -> Result<String, SandboxError> {
     match target.via {
         Some(_) => install_in(target, PRIVATE_DIRECTORIES, interrupt),
         None => install(target, interrupt),
@@ -55,7 +55,7 @@ fn install_in(
     target: &Target,
     directories: impl IntoIterator<Item = &'static str>,
     interrupt: &Interrupt,
-) -> Result<String, Error> {
+) -> Result<String, SandboxError> {
     // Unlike its path, this still leads to the running binary after an upgrade has replaced it.
     let binary = std::fs::read("/proc/self/exe")
         .or_else(|_| std::fs::read(std::env::current_exe()?))
@@ -71,27 +71,32 @@ fn install_in(
     Err(cannot_install(target, &format!("{}; {fix}", reasons.join(", "))))
 }
 
-fn attempt(target: &Target, directory: &str, binary: &[u8], interrupt: &Interrupt) -> Result<Attempt, Error> {
-    let (mut pipe, Entry::Shell) = enter(target, &script(directory, binary.len()), interrupt)? else {
+fn attempt(
+    target: &Target,
+    directory: &str,
+    binary: &[u8],
+    interrupt: &Interrupt,
+) -> Result<Attempt, SandboxError> {
+    let (mut pipe, Greeting::Shell) = enter(target, &script(directory, binary.len()), interrupt)? else {
         return Err(cannot_install(target, "it offers no shell; update its hh-tools by other means"));
     };
     let limit = Instant::now() + COPY_WAIT;
     let mut answer = pipe.receive(interrupt, limit)?;
-    if matches!(&answer, Incoming::Line(line) if line == b"ready") {
+    if matches!(&answer, PipeEvent::Line(line) if line == b"ready") {
         pipe.send(binary);
         pipe.finish_sending();
         answer = pipe.receive(interrupt, limit)?;
     }
     let problem = match answer {
-        Incoming::Line(line) => match excerpt(&line).split_once(' ') {
+        PipeEvent::Line(line) => match excerpt(&line).split_once(' ') {
             Some(("installed", path)) => return Ok(Attempt::Installed(path.to_owned())),
             Some(("unfit", reason)) => return Ok(Attempt::Unfit(reason.to_owned())),
             Some(("foreign", machine)) => why_it_does_not_run(machine, &last_words(&pipe.close())),
             _ => format!("its shell printed {:?}", excerpt(&line)),
         },
-        Incoming::TooLong => "its shell printed an endless line".to_owned(),
-        Incoming::Ended => last_words(&pipe.close()),
-        Incoming::TimedOut => format!("the copy took more than {} s", COPY_WAIT.as_secs()),
+        PipeEvent::TooLong => "its shell printed an endless line".to_owned(),
+        PipeEvent::Ended => last_words(&pipe.close()),
+        PipeEvent::TimedOut => format!("the copy took more than {} s", COPY_WAIT.as_secs()),
     };
     Err(cannot_install(target, &problem))
 }
@@ -124,6 +129,6 @@ fn why_it_does_not_run(machine: &str, complaint: &str) -> String {
     }
 }
 
-fn cannot_install(target: &Target, problem: &str) -> Error {
-    Error::Failed(format!("cannot install hh-tools in {}: {problem}", target.label()))
+fn cannot_install(target: &Target, problem: &str) -> SandboxError {
+    SandboxError::Failed(format!("cannot install hh-tools in {}: {problem}", target.label()))
 }

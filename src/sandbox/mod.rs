@@ -15,10 +15,10 @@ mod project;
 mod target;
 mod terminal;
 
-pub use client::{Audience, Client, Keyboard};
+pub use client::{Audience, Client, TerminalInput};
 pub use copy::Copier;
 pub use engine::EngineCall;
-pub use error::Error;
+pub use error::SandboxError;
 pub use inspect::Inspected;
 pub use install::install;
 pub use mount::Mount;

@@ -20,7 +20,7 @@ const EXIT_WAIT: Duration = Duration::from_millis(400);
 const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
 const STDERR_WAIT: Duration = Duration::from_millis(200);
 
-pub enum Incoming {
+pub enum PipeEvent {
     /// Without its newline. A line that never got one is dropped.
     Line(Vec<u8>),
     TooLong,
@@ -38,7 +38,7 @@ pub struct Exit {
 pub struct Pipe {
     child: Option<Child>,
     outgoing: Option<Arc<Sender<Vec<u8>>>>,
-    incoming: Receiver<Incoming>,
+    incoming: Receiver<PipeEvent>,
     stderr: Receiver<Vec<u8>>,
     /// Disconnects when the process has exited.
     exited: Receiver<()>,
@@ -76,7 +76,7 @@ impl Pipe {
             wait_without_reaping(pid);
             drop(running);
             thread::sleep(LAST_OUTPUT_WAIT);
-            let _ = end.send(Incoming::Ended);
+            let _ = end.send(PipeEvent::Ended);
         })?;
         Ok(pipe)
     }
@@ -98,11 +98,11 @@ impl Pipe {
         self.outgoing = None;
     }
 
-    pub fn receive(&self, interrupt: &Interrupt, limit: Instant) -> Result<Incoming, Interrupted> {
+    pub fn receive(&self, interrupt: &Interrupt, limit: Instant) -> Result<PipeEvent, Interrupted> {
         Ok(match interrupt.receive(&self.incoming, Some(limit))? {
             Waited::Got(incoming) => incoming,
-            Waited::TimedOut => Incoming::TimedOut,
-            Waited::Disconnected => Incoming::Ended,
+            Waited::TimedOut => PipeEvent::TimedOut,
+            Waited::Disconnected => PipeEvent::Ended,
         })
     }
 
@@ -140,15 +140,15 @@ fn write_all(mut stdin: impl Write, messages: &Receiver<Vec<u8>>) {
     let _ = messages.iter().try_for_each(|message| stdin.write_all(&message));
 }
 
-fn read_lines(stdout: impl Read, lines: &Sender<Incoming>) {
+fn read_lines(stdout: impl Read, lines: &Sender<PipeEvent>) {
     let mut stdout = BufReader::with_capacity(64 << 10, stdout);
     let last = loop {
         let mut line = Vec::new();
         let _ = stdout.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line);
         if line.pop_if(|last| *last == b'\n').is_none() {
-            break if line.len() == MAX_LINE_BYTES { Incoming::TooLong } else { Incoming::Ended };
+            break if line.len() == MAX_LINE_BYTES { PipeEvent::TooLong } else { PipeEvent::Ended };
         }
-        if lines.send(Incoming::Line(line)).is_err() {
+        if lines.send(PipeEvent::Line(line)).is_err() {
             return;
         }
     };

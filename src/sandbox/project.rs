@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::diagnosis::excerpt;
-use super::error::Error;
+use super::error::SandboxError;
 use super::mount::Mount;
 use crate::interrupt::Interrupt;
 use crate::protocol::ShellResult;
@@ -20,7 +20,7 @@ pub fn prepare(
     mounts: &[Mount],
     interrupt: &Interrupt,
     notice: &mut dyn FnMut(String),
-) -> Result<(), Error> {
+) -> Result<(), SandboxError> {
     if mounts.is_empty() {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
-use super::error::Error;
+use super::error::SandboxError;
 
 pub const DEFAULT_NAME: &str = "hack-house";
 
@@ -91,7 +91,7 @@ impl Target {
     ///
     /// `ssh` joins its arguments and has a shell parse them again, `kubectl` does not, and a prefix
     /// may chain both. No quoting suits them all, but the bare word `sh` needs none.
-    pub(super) fn shell(&self) -> Result<Command, Error> {
+    pub(super) fn shell(&self) -> Result<Command, SandboxError> {
         let mut command = match &self.via {
             Some(prefix) => self.custom_prefix(prefix)?,
             None => self.engine_prefix(false)?,
@@ -100,10 +100,10 @@ impl Target {
         Ok(command)
     }
 
-    fn custom_prefix(&self, prefix: &[String]) -> Result<Command, Error> {
+    fn custom_prefix(&self, prefix: &[String]) -> Result<Command, SandboxError> {
         self.refuse_user("--via", "name the user in the prefix, as in `ssh USER@HOST`")?;
         let Some((program, arguments)) = prefix.split_first() else {
-            return Err(Error::Failed("--via is empty; give a prefix such as 'ssh box'".to_owned()));
+            return Err(SandboxError::Failed("--via is empty; give a prefix such as 'ssh box'".to_owned()));
         };
         let mut command = Command::new(program);
         command.args(arguments);
@@ -111,7 +111,7 @@ impl Target {
         Ok(command)
     }
 
-    pub(super) fn engine_prefix(&self, with_terminal: bool) -> Result<Command, Error> {
+    pub(super) fn engine_prefix(&self, with_terminal: bool) -> Result<Command, SandboxError> {
         check_name(&self.container)?;
         let mut command = Command::new(self.engine.name());
         if self.engine == Engine::Multipass {
@@ -135,10 +135,10 @@ impl Target {
     }
 
     /// Starts this same binary as the executor, without the host's keys.
-    pub(super) fn local_executor(&self) -> Result<Command, Error> {
+    pub(super) fn local_executor(&self) -> Result<Command, SandboxError> {
         self.refuse_user("--engine local", "run hh-tools as that user")?;
         let binary = std::env::current_exe()
-            .map_err(|error| Error::Failed(format!("cannot find the hh-tools binary: {error}")))?;
+            .map_err(|error| SandboxError::Failed(format!("cannot find the hh-tools binary: {error}")))?;
         let mut command = Command::new(binary);
         command.args(["serve", "--abort-on-eof"]);
         if let Some(workdir) = &self.workdir {
@@ -164,27 +164,31 @@ impl Target {
         }
     }
 
-    pub(super) fn no_workdir(&self) -> Error {
+    pub(super) fn no_workdir(&self) -> SandboxError {
         let directory =
             self.workdir.as_ref().map_or("its working directory".to_owned(), |dir| format!("{dir:?}"));
-        Error::Failed(format!(
+        SandboxError::Failed(format!(
             "{} cannot change to {directory}; create it, or name another with --workdir",
             self.label()
         ))
     }
 
-    fn refuse_user(&self, way: &str, fix: &str) -> Result<(), Error> {
+    fn refuse_user(&self, way: &str, fix: &str) -> Result<(), SandboxError> {
         match &self.user {
-            Some(user) => Err(Error::Failed(format!("--user {user} cannot be used with {way}; {fix}"))),
+            Some(user) => {
+                Err(SandboxError::Failed(format!("--user {user} cannot be used with {way}; {fix}")))
+            }
             None => Ok(()),
         }
     }
 }
 
 /// An engine would take a name that starts with a dash for a flag.
-pub(super) fn check_name(name: &str) -> Result<(), Error> {
+pub(super) fn check_name(name: &str) -> Result<(), SandboxError> {
     if name.starts_with(|first: char| first.is_ascii_alphanumeric()) {
         return Ok(());
     }
-    Err(Error::Failed(format!("{name:?} is not a container name: it must start with a letter or a digit")))
+    Err(SandboxError::Failed(format!(
+        "{name:?} is not a container name: it must start with a letter or a digit"
+    )))
 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
 
 use super::diagnosis::cannot_start;
-use super::error::Error;
+use super::error::SandboxError;
 use super::launch::{enter, path_word};
 use super::target::Target;
 use crate::interrupt::Interrupt;
@@ -12,7 +12,7 @@ use crate::interrupt::Interrupt;
 const BEST_SHELL: &str = "if command -v bash >/dev/null; then exec bash -l; else exec sh -l; fi";
 
 /// Becomes the engine, which runs `program` or else a shell. Returns only if it cannot.
-pub fn open_shell(target: &Target, program: &[String]) -> Result<std::convert::Infallible, Error> {
+pub fn open_shell(target: &Target, program: &[String]) -> Result<std::convert::Infallible, SandboxError> {
     // Once we are the engine, nobody is left to turn its complaint into a fix.
     drop(enter(target, ":", &Interrupt::default())?);
     let change_directory = match &target.workdir {

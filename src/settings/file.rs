@@ -39,18 +39,18 @@ const CHAT_ONLY: &[&str] = &["system", "context_window"];
 #[derive(Default)]
 pub struct File {
     pub path: Option<PathBuf>,
-    pub own: Table,
-    pub profiles: Vec<Table>,
+    pub own: SettingsTable,
+    pub profiles: Vec<SettingsTable>,
 }
 
 #[derive(Clone, Default)]
-pub struct Table {
+pub struct SettingsTable {
     pub name: String,
-    entries: Vec<Entry>,
+    entries: Vec<SettingEntry>,
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct SettingEntry {
     /// As it was written.
     pub key: String,
     /// As a flag would spell it; none for a list or a table.
@@ -93,12 +93,12 @@ impl File {
                 }
                 continue;
             };
-            let entries = table.iter().map(|(key, value)| Entry {
+            let entries = table.iter().map(|(key, value)| SettingEntry {
                 key: key.get_ref().to_string(),
                 value: spelled(value.get_ref()),
                 place: place(key.span().start),
             });
-            let table = Table { name, entries: entries.collect() };
+            let table = SettingsTable { name, entries: entries.collect() };
             if table.name.to_lowercase().replace('_', "-") == OWN_TABLE {
                 file.own = table.checked()?;
             } else if table.get("provider").is_some() {
@@ -108,7 +108,7 @@ impl File {
         Ok(file)
     }
 
-    pub fn profile(&self, name: &str) -> Result<Table> {
+    pub fn profile(&self, name: &str) -> Result<SettingsTable> {
         let Some(path) = &self.path else {
             bail!(
                 "no profile {name:?}, for there is no ~/.config/hh/models.toml: write it, or pass --models-file"
@@ -126,13 +126,13 @@ impl File {
     }
 }
 
-impl Table {
-    pub fn get(&self, name: &str) -> Option<&Entry> {
+impl SettingsTable {
+    pub fn get(&self, name: &str) -> Option<&SettingEntry> {
         self.entries.iter().find(|entry| setting(&entry.key) == name)
     }
 
     fn checked(self) -> Result<Self> {
-        for Entry { key, value, place } in &self.entries {
+        for SettingEntry { key, value, place } in &self.entries {
             let name = setting(key);
             let value = value.as_deref().unwrap_or_default().to_lowercase();
             match (name.as_str(), value.as_str()) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::file::{File, Table};
+use super::file::{File, SettingsTable};
 use super::parse::{self, Parsed};
 
 /// The settings that describe one model, and would be wrong for another.
@@ -13,7 +13,7 @@ const ABOUT_THE_MODEL: &str =
 
 pub struct Layers {
     pub file: File,
-    pub profile: Option<Table>,
+    pub profile: Option<SettingsTable>,
     /// Variables then say nothing about the model, since they describe the first one.
     pub is_second_model: bool,
 }
@@ -50,7 +50,7 @@ impl Layers {
     pub fn find_in<'a>(
         &self,
         name: &str,
-        tables: impl IntoIterator<Item = &'a Table>,
+        tables: impl IntoIterator<Item = &'a SettingsTable>,
     ) -> Result<Option<Given>> {
         if self.is_second_model && ABOUT_THE_MODEL.split(' ').any(|about| about == name) {
             entry(name, tables)
@@ -61,14 +61,14 @@ impl Layers {
 }
 
 /// The setting's `HH_TOOLS_` variable, or else its entry in the first of `tables` that has one.
-pub fn find<'a>(name: &str, tables: impl IntoIterator<Item = &'a Table>) -> Result<Option<Given>> {
+pub fn find<'a>(name: &str, tables: impl IntoIterator<Item = &'a SettingsTable>) -> Result<Option<Given>> {
     if let Some(given) = variable(&format!("HH_TOOLS_{}", name.to_uppercase()))? {
         return Ok(Some(given));
     }
     entry(name, tables)
 }
 
-fn entry<'a>(name: &str, tables: impl IntoIterator<Item = &'a Table>) -> Result<Option<Given>> {
+fn entry<'a>(name: &str, tables: impl IntoIterator<Item = &'a SettingsTable>) -> Result<Option<Given>> {
     for entry in tables.into_iter().filter_map(|table| table.get(name)) {
         let origin = format!("{}: {}", entry.place, entry.key);
         match entry.value.as_deref() {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 
-use super::file::Table;
+use super::file::SettingsTable;
 use super::layers::{self, Given, Layers};
 use super::parse;
 use crate::model::{Address, Config, Key, Provider, Think};
@@ -92,10 +92,10 @@ impl ModelArgs {
 
 /// The tables whose model, URL and key are meant for this provider. Mixing those of two tables
 /// could send one service's key to another, so only an Ollama profile inherits them.
-fn tables_about(provider: Provider, layers: &Layers) -> Vec<&Table> {
+fn tables_about(provider: Provider, layers: &Layers) -> Vec<&SettingsTable> {
     let inherits = layers.profile.is_none() || provider == Provider::Ollama;
     let tables = layers.profile.iter().chain(inherits.then_some(&layers.file.own));
-    let agrees = |table: &&Table| {
+    let agrees = |table: &&SettingsTable| {
         let named = table.get("provider").and_then(|entry| entry.value.as_deref());
         named.is_none_or(|name| parse::choice(name) == Ok(provider))
     };

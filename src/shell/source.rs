@@ -6,7 +6,7 @@ use super::script::Command;
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ash", "ksh"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source<'a> {
+pub enum CodeSource<'a> {
     /// An option gives it, as `-c CODE` and `-m MODULE` do. Standard input is then only data.
     Option,
     File(&'a str),
@@ -30,7 +30,7 @@ impl Command {
         let run = (0..words.len())
             .filter_map(|start| Invocation::at(&words[start..]))
             .find(|run| SHELLS.contains(&run.program))?;
-        (run.source() == Some(Source::Option)).then_some(run)
+        (run.source() == Some(CodeSource::Option)).then_some(run)
     }
 }
 
@@ -58,22 +58,22 @@ impl<'a> Invocation<'a> {
     }
 
     /// None if it is neither a shell nor an interpreter.
-    pub(super) fn source(&self) -> Option<Source<'a>> {
+    pub(super) fn source(&self) -> Option<CodeSource<'a>> {
         let options = self.options()?;
         let mut words = self.arguments.iter().map(String::as_str);
         while let Some(word) = words.next() {
             if let Some(long) = word.strip_prefix("--") {
                 if matches!(long.split('=').next(), Some("command" | "eval" | "print" | "help" | "version")) {
-                    return Some(Source::Option);
+                    return Some(CodeSource::Option);
                 }
             } else if matches!(word, "-" | "/dev/stdin" | "/dev/fd/0") {
-                return Some(Source::Stdin);
+                return Some(CodeSource::Stdin);
             } else if let Some(bundle) = word.strip_prefix(['-', '+']) {
                 for (index, letter) in bundle.char_indices() {
                     if options.give_code.contains(letter) {
-                        return Some(Source::Option);
+                        return Some(CodeSource::Option);
                     } else if letter == 's' && self.is_shell() && !bundle.contains('c') {
-                        return Some(Source::Stdin);
+                        return Some(CodeSource::Stdin);
                     } else if options.take_value.contains(letter) && index + 1 == bundle.len() {
                         words.next();
                     } else if options.take_value.contains(letter) || options.take_rest.contains(letter) {
@@ -81,10 +81,10 @@ impl<'a> Invocation<'a> {
                     }
                 }
             } else {
-                return Some(Source::File(word));
+                return Some(CodeSource::File(word));
             }
         }
-        Some(Source::Stdin)
+        Some(CodeSource::Stdin)
     }
 
     /// Shell text that it is handed as an argument, as by `sh -c` or `eval`.
@@ -93,7 +93,7 @@ impl<'a> Invocation<'a> {
             "eval" => return Some(self.arguments.join(" ")),
             "trap" => return self.operands().next().map(str::to_owned),
             "su" | "runuser" => {}
-            _ if self.source() == Some(Source::Option) && self.is_shell() => {}
+            _ if self.source() == Some(CodeSource::Option) && self.is_shell() => {}
             _ => return None,
         }
         let is_option_c = |word: &&String| {
@@ -106,8 +106,8 @@ impl<'a> Invocation<'a> {
     /// The script file that it runs.
     pub fn script_file(&self) -> Option<&'a str> {
         match self.source() {
-            Some(Source::File(path)) => Some(path),
-            Some(Source::Option | Source::Stdin) => None,
+            Some(CodeSource::File(path)) => Some(path),
+            Some(CodeSource::Option | CodeSource::Stdin) => None,
             None => {
                 let installed =
                     ["/bin/", "/sbin/", "/usr/"].iter().any(|prefix| self.path.starts_with(prefix));

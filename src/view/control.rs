@@ -8,9 +8,9 @@ use std::time::Instant;
 use crossbeam_channel::{Receiver, unbounded};
 use serde::Deserialize;
 
-use super::output::Output;
+use super::output::SharedRenderer;
 use super::safe::one_line;
-use crate::agent::Answer;
+use crate::agent::Consent;
 use crate::interrupt::{Interrupt, Waited};
 
 const MAX_LINE_BYTES: u64 = 4096;
@@ -18,7 +18,7 @@ const MAX_LINE_BYTES: u64 = 4096;
 pub struct Control {
     /// Taken by the first answer, so that none that is early, late or repeated can release a command.
     open_question: Arc<Mutex<Option<u64>>>,
-    answers: Receiver<Answer>,
+    answers: Receiver<Consent>,
 }
 
 #[derive(Deserialize)]
@@ -33,7 +33,7 @@ struct Message {
 }
 
 impl Control {
-    pub(super) fn listen(output: Output) -> Self {
+    pub(super) fn listen(output: SharedRenderer) -> Self {
         let (answer, answers) = unbounded();
         let open_question = Arc::new(Mutex::new(None));
         let question = Arc::clone(&open_question);
@@ -68,7 +68,7 @@ impl Control {
         *open = Some(id);
     }
 
-    pub fn answer(&self, interrupt: &Interrupt, limit: Instant) -> Option<Answer> {
+    pub fn answer(&self, interrupt: &Interrupt, limit: Instant) -> Option<Consent> {
         let waited = interrupt.receive(&self.answers, Some(limit));
         self.open_question.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Ok(Waited::Got(answer)) = waited { Some(answer) } else { None }

@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::getpgrp;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
-use crate::agent::Answer;
+use crate::agent::Consent;
 use crate::interrupt::Interrupt;
 
 /// How often a wait for keys looks for a cancellation.
@@ -49,7 +49,7 @@ impl Keyboard {
         let _ = tcflush(&self.terminal, QueueSelector::IFlush);
     }
 
-    pub fn ask(&self, interrupt: &Interrupt, limit: Instant) -> Option<Answer> {
+    pub fn ask(&self, interrupt: &Interrupt, limit: Instant) -> Option<Consent> {
         let _ = write!(io::stderr(), "  {} ", self.question);
         let line = self.read_line(interrupt, limit);
         if line.is_none() {

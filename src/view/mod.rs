@@ -27,26 +27,26 @@ pub use safe::{printable, spelled_out};
 pub use stdin::{has_unread_input, read_input, read_task};
 pub use trial::TrialView;
 
-use crate::agent::{Answer, Ending, Event, MORE_TURNS, Observer, Progress};
+use crate::agent::{Consent, Ending, Event, MORE_TURNS, Observer, Progress};
 use crate::interrupt::Interrupt;
 use crate::sandbox::Audience;
 use control::Control;
 use json::JsonLines;
 use keyboard::{GO_ON, Keyboard, RUN, RUN_OR_CHANGE};
-use output::{Output, Renderer};
+use output::{Renderer, SharedRenderer};
 use screen::Screen;
-use text::Text;
+use text::TextRenderer;
 
 /// A question that nobody answers in this time is refused.
 const ANSWER_TIME: Duration = Duration::from_secs(5 * 60);
 
 /// All that one task shows and asks.
 pub struct View {
-    output: Output,
+    output: SharedRenderer,
     answerer: Answerer,
 }
 
-pub enum Format {
+pub enum OutputFormat {
     Text,
     Events { asker: Option<String> },
 }
@@ -58,12 +58,12 @@ enum Answerer {
 }
 
 impl View {
-    pub fn new(format: Format, interrupt: &Interrupt) -> Self {
+    pub fn new(format: OutputFormat, interrupt: &Interrupt) -> Self {
         let renderer = match format {
-            Format::Text => Renderer::Text(Text::new()),
-            Format::Events { asker } => Renderer::Json(JsonLines::new(asker)),
+            OutputFormat::Text => Renderer::Text(TextRenderer::new()),
+            OutputFormat::Events { asker } => Renderer::Json(JsonLines::new(asker)),
         };
-        let output = Output::new(renderer, interrupt);
+        let output = SharedRenderer::new(renderer, interrupt);
         Self { output, answerer: Answerer::Nobody }
     }
 
@@ -92,7 +92,7 @@ impl View {
 
     /// Output and a result follow, of a command that the person has just typed.
     pub fn runs_own_command(&self) {
-        self.on_text(Text::runs_own_command);
+        self.on_text(TextRenderer::runs_own_command);
     }
 
     /// What that command has changed.
@@ -101,7 +101,7 @@ impl View {
         screen.print(ending::change_report(screen.painter, ending, undo_command));
     }
 
-    fn on_text(&self, show: impl FnOnce(&mut Text)) {
+    fn on_text(&self, show: impl FnOnce(&mut TextRenderer)) {
         if let Renderer::Text(text) = &mut *self.output.lock() {
             show(text);
         }
@@ -155,7 +155,7 @@ impl Observer for View {
         matches!(&self.answerer, Answerer::Person(keyboard) if keyboard.is_in_foreground())
     }
 
-    fn confirmed(&mut self, interrupt: &Interrupt) -> Answer {
+    fn confirmed(&mut self, interrupt: &Interrupt) -> Consent {
         let limit = Instant::now() + ANSWER_TIME;
         let answer = match &self.answerer {
             Answerer::Nobody => None,
@@ -166,7 +166,7 @@ impl Observer for View {
             self.notice("nobody answered in 5 minutes, so the command is refused");
         }
         if answer == Some(Ok(())) {
-            self.on_text(Text::go_ahead);
+            self.on_text(TextRenderer::go_ahead);
         }
         answer.unwrap_or(Err(None))
     }

@@ -4,18 +4,18 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::json::JsonLines;
-use super::text::Text;
+use super::text::TextRenderer;
 use crate::agent::Event;
 use crate::interrupt::Interrupt;
 
 /// Shared with the thread that reads `--control`.
 #[derive(Clone)]
-pub struct Output {
+pub struct SharedRenderer {
     renderer: Arc<Mutex<Renderer>>,
     pub interrupt: Interrupt,
 }
 
-impl Output {
+impl SharedRenderer {
     pub fn new(renderer: Renderer, interrupt: &Interrupt) -> Self {
         Self { renderer: Arc::new(Mutex::new(renderer)), interrupt: interrupt.clone() }
     }
@@ -36,7 +36,7 @@ impl Output {
 }
 
 pub enum Renderer {
-    Text(Text),
+    Text(TextRenderer),
     Json(JsonLines),
     Finished,
 }

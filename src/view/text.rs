@@ -19,7 +19,7 @@ const PREVIEW_LINES: usize = 12;
 const MAX_UNFINISHED_LINE_BYTES: usize = 8192;
 const WORTH_TIMING: Duration = Duration::from_secs(1);
 
-pub struct Text {
+pub struct TextRenderer {
     screen: Screen,
     /// The header's second line, until it is shown. It waits for the directory.
     setting: Option<Vec<String>>,
@@ -39,7 +39,7 @@ struct Running {
     last_line: Option<String>,
 }
 
-impl Text {
+impl TextRenderer {
     pub fn new() -> Self {
         Self { screen: Screen::new(), setting: None, place: None, undo_command: String::new(), action: None }
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::agent::report::{Record, fills_a_cache, opaque_directory};
+use crate::agent::report::{TaskChanges, fills_a_cache, opaque_directory};
 use crate::agent::request::Situation;
 use crate::agent::step::Step;
 use crate::protocol::workspace::Change;
@@ -82,7 +82,7 @@ pub fn share_a_method(first: &Step, second: &Step, situation: &Situation) -> boo
 }
 
 /// Whether the real run left the bytes, or gave the answer, that its rehearsal did.
-pub fn is_as_rehearsed(rehearsed: &Step, real: &Step, record: &Record) -> bool {
+pub fn is_as_rehearsed(rehearsed: &Step, real: &Step, record: &TaskChanges) -> bool {
     let is_made = |change: &&Change| {
         record.changes.iter().any(|made| (&made.path, &made.after) == (&change.path, &change.after))
     };

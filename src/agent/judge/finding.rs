@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::accident::accident;
 use super::answer::unanswered;
 use super::shortfall::shortfall;
-use crate::agent::report::{Record, opaque_directory};
+use crate::agent::report::{TaskChanges, opaque_directory};
 use crate::agent::request::{Origin, Situation, file_name};
 use crate::agent::stall::{Flaw, Stall};
 use crate::agent::step::{Reach, Step};
@@ -26,7 +26,7 @@ pub enum Finding {
 pub fn finding(
     real: &[Rc<Step>],
     attempt: &[Rc<Step>],
-    record: &Record,
+    record: &TaskChanges,
     situation: &Situation,
     has_check: bool,
 ) -> Finding {

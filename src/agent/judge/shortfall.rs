@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::agent::report::Record;
+use crate::agent::report::TaskChanges;
 use crate::agent::request::{Situation, file_name, is_script};
 use crate::agent::stall::Flaw;
 use crate::agent::step::{Reach, Step};
@@ -11,7 +11,7 @@ use crate::protocol::workspace::Kind;
 use crate::shell::{self, Invocation};
 
 /// `record` is what all of `steps` come to.
-pub fn shortfall(steps: &[Rc<Step>], record: &Record, situation: &Situation) -> Option<Flaw> {
+pub fn shortfall(steps: &[Rc<Step>], record: &TaskChanges, situation: &Situation) -> Option<Flaw> {
     let mut products = situation.products.iter().filter(|_| !record.is_partial);
     (products.find_map(|product| lacking(product, steps, record, situation)))
         .or_else(|| no_change(steps, situation))
@@ -19,7 +19,7 @@ pub fn shortfall(steps: &[Rc<Step>], record: &Record, situation: &Situation) -> 
         .or_else(|| not_listening(steps, situation))
 }
 
-fn lacking(product: &str, steps: &[Rc<Step>], record: &Record, situation: &Situation) -> Option<Flaw> {
+fn lacking(product: &str, steps: &[Rc<Step>], record: &TaskChanges, situation: &Situation) -> Option<Flaw> {
     // The task may have put it in a directory, or named it with more than one word.
     let name = if product.starts_with(['~', '.']) { file_name(product) } else { product };
     let made = record.changes.iter().find_map(|change| {

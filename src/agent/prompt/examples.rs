@@ -8,7 +8,7 @@ use crate::protocol::workspace::Kind;
 use crate::shell::quoted;
 
 /// A message and its reply.
-pub type Exchange = (String, String);
+pub type ExampleTurn = (String, String);
 
 struct Example {
     task: &'static str,
@@ -56,18 +56,18 @@ const RUNNING: Example = Example {
 };
 
 impl Example {
-    fn exchange(&self) -> Exchange {
+    fn exchange(&self) -> ExampleTurn {
         (format!("Task: {}\n{}{}", self.task, heading("/root", "root"), self.facts), fenced(self.block))
     }
 }
 
 /// They start every prompt, so the server has them in its cache.
-pub fn fixed() -> impl Iterator<Item = Exchange> {
+pub fn fixed() -> impl Iterator<Item = ExampleTurn> {
     FOR_EVERY_TASK.iter().map(Example::exchange)
 }
 
 /// The example for a task about a script, which its files show better than its words.
-pub fn for_script(situation: &Situation) -> Option<Exchange> {
+pub fn for_script(situation: &Situation) -> Option<ExampleTurn> {
     let example = match situation.script_to_write() {
         Some(path) if path.ends_with("sh") => WRITING_SHELL,
         Some(_) => WRITING_PYTHON,
@@ -79,7 +79,7 @@ pub fn for_script(situation: &Situation) -> Option<Exchange> {
 
 /// The library's repository takes the name of the task's, or the model would copy it. A question saves
 /// its answer where the task does.
-pub fn from_recipe(recipe: &Recipe, block: &str, situation: &Situation) -> Exchange {
+pub fn from_recipe(recipe: &Recipe, block: &str, situation: &Situation) -> ExampleTurn {
     let repository = quoted(situation.repository().unwrap_or("."));
     let block = regex!(r"(-C|cd) repo(?-u:\b)")
         .replace_all(block, |found: &regex::Captures| format!("{} {repository}", &found[1]));

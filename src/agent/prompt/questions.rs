@@ -60,7 +60,7 @@ impl From<Conversation> for Question {
 pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Question {
     let (command, effects) = (
         brief(&step.action.describe()),
-        report::in_words(&report::Record::default().and_then(step.changes())),
+        report::in_words(&report::TaskChanges::default().and_then(step.changes())),
     );
     let question = format!(
         "Command: {command}\nIts effects: {effects}\nIt {}. Is that wanted?",

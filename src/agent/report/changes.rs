@@ -112,7 +112,7 @@ pub fn is_told_by(commits: &[Commit], file: &FileChange) -> bool {
 
 /// All that a task has changed.
 #[derive(Clone, Debug, Default)]
-pub struct Record {
+pub struct TaskChanges {
     pub changes: Vec<Change>,
     pub is_partial: bool,
     /// How many more changes there are than are listed.
@@ -120,7 +120,7 @@ pub struct Record {
     pub commits: Vec<Commit>,
 }
 
-impl Record {
+impl TaskChanges {
     /// The net effect of this and then `later`.
     pub fn and_then(&self, later: &[Change]) -> Self {
         let mut net: BTreeMap<&str, Change> = BTreeMap::new();

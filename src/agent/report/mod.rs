@@ -6,7 +6,7 @@ mod packages;
 mod summary;
 
 pub use changes::{
-    ChangeKind, Commit, FileChange, Record, differences, fills_a_cache, folded, for_people, is_told_by,
+    ChangeKind, Commit, FileChange, TaskChanges, differences, fills_a_cache, folded, for_people, is_told_by,
     opaque_directory, some_of,
 };
 pub use first_lines::{FirstLines, first_lines};

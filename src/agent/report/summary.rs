@@ -1,12 +1,12 @@
 //! What a task changed, in sentences.
 
-use super::changes::{ChangeKind, NAMED_AT_MOST, Record, folded, for_people, is_told_by, some_of};
+use super::changes::{ChangeKind, NAMED_AT_MOST, TaskChanges, folded, for_people, is_told_by, some_of};
 use super::packages::take_packages;
 
 const COUNTED_FROM: usize = 1000;
 
 /// Such as "Created a, b. Deleted c."
-pub fn in_words(Record { changes, unlisted, commits, .. }: &Record) -> String {
+pub fn in_words(TaskChanges { changes, unlisted, commits, .. }: &TaskChanges) -> String {
     let mut listed = for_people(changes);
     let packages = take_packages(&mut listed);
     let mut listed = folded(&listed);

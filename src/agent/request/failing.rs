@@ -40,13 +40,13 @@ pub struct Definition {
     pub is_unique: bool,
 }
 
-pub struct Source {
+pub struct TextFile {
     pub path: String,
     pub text: String,
 }
 
 impl Failing {
-    pub fn new(command: String, recipe: &str, output: &str, sources: &[Source]) -> Self {
+    pub fn new(command: String, recipe: &str, output: &str, sources: &[TextFile]) -> Self {
         let all: Vec<_> = sources.iter().flat_map(|source| definitions(&source.path, &source.text)).collect();
         // The first failure only: one thing at a time.
         let report = output.split("\n======").find(|part| part.contains("Traceback")).unwrap_or(output);

@@ -8,7 +8,7 @@ mod setting_line;
 mod situation;
 
 pub use excerpt::Excerpt;
-pub use failing::{Definition, Failing, Source, definitions, is_test};
+pub use failing::{Definition, Failing, TextFile, definitions, is_test};
 pub use goal::{Goal, file_name};
 pub use secret::looks_secret;
 pub use setting_line::SettingLine;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::failing::Source;
+use super::failing::TextFile;
 
 const LONGEST_LINE: usize = 200;
 const MOST_CANDIDATES: usize = 200;
@@ -23,7 +23,7 @@ pub struct SettingLine {
 impl SettingLine {
     /// None unless `requests`, the latest first, single out one line: by its key, and by the sections and the
     /// file that it is in. A line that is commented out counts where none is in force.
-    pub fn find(requests: &[&str], files: &[Source]) -> Option<Self> {
+    pub fn find(requests: &[&str], files: &[TextFile]) -> Option<Self> {
         let without_paths = |text: &&str| regex!(r"\S*/\S*").replace_all(text, " ").into_owned();
         let requests = Vec::from_iter(requests.iter().map(without_paths));
         let is_a_file = |word: &&str| {
@@ -111,7 +111,7 @@ fn sections<'a>(lines: &'a [&str], index: usize) -> impl Iterator<Item = &'a str
 
 #[cfg(test)]
 mod tests {
-    use super::{SettingLine, Source};
+    use super::{SettingLine, TextFile};
 
     #[test]
     fn finds_the_one_line_that_a_task_is_about() {
@@ -132,7 +132,7 @@ mod tests {
             ("set the idle timeout to 1", "timeout: 2\nIdleTimeout: 3", Some("IdleTimeout: 3")),
             ("set the colour", "the colour is red", None),
         ] {
-            let found = SettingLine::find(&[task], &[Source { path: "a.conf".into(), text: text.into() }]);
+            let found = SettingLine::find(&[task], &[TextFile { path: "a.conf".into(), text: text.into() }]);
             assert_eq!(found.as_ref().map(|found| &*found.line), expected, "{task}: {text}");
         }
     }

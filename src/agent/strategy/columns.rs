@@ -12,12 +12,12 @@ const CATEGORY_BYTES: usize = 120;
 const MOST_NAMED: usize = 3;
 
 #[derive(Deserialize)]
-pub struct Description {
+pub struct TableSummary {
     pub format: String,
     pub columns: Vec<ColumnSummary>,
 }
 
-impl Description {
+impl TableSummary {
     pub fn is_writable(&self) -> bool {
         ["csv", "tsv", "json", "jsonl"].contains(&&*self.format)
     }

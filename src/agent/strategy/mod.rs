@@ -12,5 +12,5 @@ mod setting;
 mod shell;
 mod table;
 
-pub use openings::Openings;
+pub use openings::Prompts;
 pub use shell::{likely_prefix, mended};

@@ -6,11 +6,11 @@
 use std::rc::Rc;
 
 use super::interface::Strategy;
-use super::quote::Quote;
-use super::repair::Repair;
-use super::setting::Setting;
-use super::shell::Shell;
-use super::table::Table;
+use super::quote::QuoteStrategy;
+use super::repair::RepairStrategy;
+use super::setting::SettingStrategy;
+use super::shell::ShellStrategy;
+use super::table::TableStrategy;
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;
 use crate::agent::judge::{self, Finding};
@@ -25,7 +25,7 @@ use crate::agent::world::{Prompt, ReplyLength};
 use crate::model::Reply;
 use crate::shell::{self, Script};
 
-pub struct Openings {
+pub struct Prompts {
     pub strategy: Rc<dyn Strategy>,
     pub conversation: Conversation,
     /// A query has failed.
@@ -38,24 +38,25 @@ pub struct Openings {
     hints: Vec<String>,
 }
 
-impl Openings {
+impl Prompts {
     pub fn find(work: &mut Work) -> Result<Self, Halt> {
         let (task, situation) = (work.task, work.situation);
         let special: Option<Rc<dyn Strategy>> =
-            if let Some(table) = Table::applies(work.world, task, situation)? {
+            if let Some(table) = TableStrategy::applies(work.world, task, situation)? {
                 Some(Rc::new(table))
-            } else if let Some(repair) = Repair::applies(situation) {
+            } else if let Some(repair) = RepairStrategy::applies(situation) {
                 Some(Rc::new(repair))
-            } else if let Some(quote) = Quote::applies(situation) {
+            } else if let Some(quote) = QuoteStrategy::applies(situation) {
                 Some(Rc::new(quote))
             } else {
-                Setting::applies(situation).map(|setting| Rc::new(setting) as _)
+                SettingStrategy::applies(situation).map(|setting| Rc::new(setting) as _)
             };
         let of = |strategy: Rc<dyn Strategy>| {
             strategy.openings(task, situation).into_iter().map(move |it| (strategy.clone(), it))
         };
         let in_shell = special.as_ref().map_or(usize::MAX, |special| special.shell_openings(situation));
-        let all = Vec::from_iter(special.into_iter().flat_map(of).chain(of(Rc::new(Shell)).take(in_shell)));
+        let all =
+            Vec::from_iter(special.into_iter().flat_map(of).chain(of(Rc::new(ShellStrategy)).take(in_shell)));
         let (strategy, conversation) = all[0].clone();
         Ok(Self {
             strategy,

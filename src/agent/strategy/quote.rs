@@ -15,13 +15,13 @@ const EXAMPLE: (&str, &str) = (
     "```text\nThe boiler is serviced in May.\n```",
 );
 
-pub struct Quote {
+pub struct QuoteStrategy {
     path: String,
     /// Each with its number.
     lines: Vec<(usize, String)>,
 }
 
-impl Quote {
+impl QuoteStrategy {
     pub fn applies(situation: &Situation) -> Option<Self> {
         let goal = &situation.goal;
         let is_for_a_command =
@@ -48,7 +48,7 @@ impl Quote {
     }
 }
 
-impl Strategy for Quote {
+impl Strategy for QuoteStrategy {
     fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
         let lines = Vec::from_iter(self.lines.iter().map(|(_, line)| line.trim())).join("\n");
         let opening = format!("{}```text\n{lines}\n```\nQuestion: {}", facts::background(task), task.text);

@@ -17,9 +17,9 @@ const EXAMPLE: (&str, &str) = (
     "area(3) gives 6 and should give 9, so it must square the side.\n```python\ndef area(side):\n    return side * side\n```",
 );
 
-pub struct Repair(Failing);
+pub struct RepairStrategy(Failing);
 
-impl Repair {
+impl RepairStrategy {
     /// A short script is better written out again.
     pub fn applies(situation: &Situation) -> Option<Self> {
         let failing = situation.failing.as_ref().filter(|failing| !failing.suspects.is_empty())?;
@@ -29,7 +29,7 @@ impl Repair {
     }
 }
 
-impl Strategy for Repair {
+impl Strategy for RepairStrategy {
     /// First with all the suspects to choose from, and then with one after another, the innermost
     /// function first.
     fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {

@@ -14,9 +14,9 @@ const EXAMPLES: [(&str, &str, &str); 2] = [
     ("Switch Banner on in mail.conf", "#Banner off", "Banner on"),
 ];
 
-pub struct Setting(SettingLine);
+pub struct SettingStrategy(SettingLine);
 
-impl Setting {
+impl SettingStrategy {
     /// The task wants nothing done but a change of one line. A short file with one such key needs no help.
     pub fn applies(situation: &Situation) -> Option<Self> {
         let (goal, setting) = (&situation.goal, situation.setting.as_ref()?);
@@ -35,7 +35,7 @@ impl Setting {
     }
 }
 
-impl Strategy for Setting {
+impl Strategy for SettingStrategy {
     fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
         let fenced = |line: &str| format!("```conf\n{line}\n```");
         let ask = |task: &str, line: &str| format!("Task: {task}\nThe line is now:\n{}", fenced(line));

@@ -19,9 +19,9 @@ use crate::model::Message;
 use crate::protocol::rehearsal::{Need, Outside};
 use crate::shell::quoted;
 
-pub struct Shell;
+pub struct ShellStrategy;
 
-impl Strategy for Shell {
+impl Strategy for ShellStrategy {
     /// The second shows the nearest example done by another method, where the library has one. No two
     /// are the same.
     fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::columns::{ColumnSummary, Description};
+use super::columns::{ColumnSummary, TableSummary};
 use super::interface::Strategy;
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;
@@ -67,9 +67,9 @@ const EXAMPLES: [(&str, &str); 20] = [
     ),
 ];
 
-pub struct Table {
+pub struct TableStrategy {
     path: String,
-    description: Description,
+    description: TableSummary,
     /// The new file that the result is to be saved in.
     target: Option<String>,
     /// The conversation's requests about tables, each with its SQL.
@@ -80,7 +80,7 @@ pub struct Table {
     is_about_cells: bool,
 }
 
-impl Table {
+impl TableStrategy {
     /// The task's one file, or else the directory's one table, if the task speaks of what is in it.
     pub fn applies(world: &mut dyn World, task: &Task, situation: &Situation) -> Result<Option<Self>, Halt> {
         let goal = &situation.goal;
@@ -101,7 +101,7 @@ impl Table {
         let (binary, about) = (quoted(&situation.executor), brief(&task.text.replace(&path, " ")));
         let described =
             world.look(&format!("{binary} query {} --json --about {}", quoted(&path), quoted(&about)))?;
-        let Some(description) = described.and_then(|json| serde_json::from_str::<Description>(&json).ok())
+        let Some(description) = described.and_then(|json| serde_json::from_str::<TableSummary>(&json).ok())
         else {
             return Ok(None);
         };
@@ -183,7 +183,7 @@ impl Table {
     }
 }
 
-impl Strategy for Table {
+impl Strategy for TableStrategy {
     /// The second opening asks a question in another form, since the same query twice confirms nothing. The
     /// third shows every value.
     fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {

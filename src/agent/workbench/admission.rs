@@ -1,6 +1,6 @@
 //! Whether an action may run: it must be well formed, and pass the guard or a person.
 
-use super::link::{Link, Place};
+use super::link::{Link, Venue};
 use super::requests::RunShell;
 use crate::agent::action::{Action, Manner};
 use crate::agent::event::Watchers;
@@ -38,7 +38,7 @@ impl Admission {
     }
 
     /// Scripts that the action runs are read from `place`.
-    pub fn dangers(&self, link: &mut Link, place: Place, action: &Action) -> Result<Dangers, Halt> {
+    pub fn dangers(&self, link: &mut Link, place: Venue, action: &Action) -> Result<Dangers, Halt> {
         let mut dangers = Dangers { found: Vec::new(), shown: action.describe() };
         let mut in_files = Vec::new();
         match action {

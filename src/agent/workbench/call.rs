@@ -6,16 +6,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::link::{Link, Place};
-use super::requests::{EditFile, Page, ReadFile, Request, RunShell, WriteFile};
+use super::link::{Link, Venue};
+use super::requests::{EditFile, HostRequest, ReadFile, ReadResult, RunShell, WriteFile};
 use super::retype::{self, Original};
-use super::typed::{Typed, is_typed, typed_files};
+use super::typed::{TypedFile, is_typed, typed_files};
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;
-use crate::agent::step::{Effects, Failure, FileStart, Reach, Step};
+use crate::agent::step::{Failure, FileStart, Reach, Step, StepEffects};
 use crate::protocol::rehearsal::Rehearsed;
 use crate::protocol::workspace::{Change, Kind};
-use crate::protocol::{Background, Reply, ShellResult, limits, text};
+use crate::protocol::{Background, ShellResult, ToolReply, limits, text};
 use crate::sandbox::Audience;
 use crate::shell::{self, Script};
 
@@ -27,9 +27,9 @@ const PAGE_MARKER_BYTES: usize = 96;
 const ORIGINAL_BYTES: usize = 1 << 20;
 const MOST_TYPED_FILES: usize = 16;
 
-pub struct Call<'a> {
+pub struct ExecutorCall<'a> {
     pub link: &'a mut Link,
-    pub place: Place,
+    pub place: Venue,
     pub timeout: Duration,
     /// `--max-output`.
     pub max_output: Option<usize>,
@@ -43,7 +43,7 @@ pub struct Call<'a> {
     pub audience: &'a mut dyn Audience,
 }
 
-impl Call<'_> {
+impl ExecutorCall<'_> {
     pub fn make(&mut self, action: &Action) -> Result<Step, Halt> {
         let mut originals = Vec::new();
         for typed in typed_files(action).into_iter().take(MOST_TYPED_FILES) {
@@ -106,9 +106,9 @@ impl Call<'_> {
             })
         };
         for Change { path, .. } in step.changes().iter().filter(may_be_cut_down).take(MOST_TYPED_FILES) {
-            let new = self.link.read_text(Place::View, path, most)?.filter(|new| is_typed(new, &step.action));
+            let new = self.link.read_text(Venue::View, path, most)?.filter(|new| is_typed(new, &step.action));
             let Some(new) = new else { continue };
-            let old = self.link.read(Place::Real, path, ORIGINAL_BYTES)?.unwrap_or_default();
+            let old = self.link.read(Venue::Real, path, ORIGINAL_BYTES)?.unwrap_or_default();
             if let Some(refused) = self.refusal(&step.action, path, &new, &old) {
                 return Ok(Some(refused));
             }
@@ -118,7 +118,7 @@ impl Call<'_> {
 
     /// `command` as it is, whatever the action says. The step has no failure yet.
     pub fn command(&mut self, action: &Action, command: &str) -> Result<(Step, Option<ShellResult>), Halt> {
-        let is_real = self.place == Place::Real;
+        let is_real = self.place == Venue::Real;
         let (timeout, max_text) = (Some(self.timeout.as_secs_f64()), self.max_text());
         let request = RunShell {
             command,
@@ -196,7 +196,7 @@ impl Call<'_> {
     }
 
     /// A here-document cannot hold what the model never saw, so that is put back after the block.
-    fn restore(&mut self, file: &Typed, old: &[u8], step: &mut Step) -> Result<(), Halt> {
+    fn restore(&mut self, file: &TypedFile, old: &[u8], step: &mut Step) -> Result<(), Halt> {
         let path = &file.path;
         let now =
             self.link.read(self.place, path, ORIGINAL_BYTES)?.filter(|now| now.is_whole && now.bytes != old);
@@ -238,7 +238,7 @@ impl Call<'_> {
                 && !was_moved
                 && (old.mode != new.mode || change.old_owner.is_some())
             {
-                let owner = change.old_owner.filter(|_| self.place == Place::Real);
+                let owner = change.old_owner.filter(|_| self.place == Venue::Real);
                 commands.extend(owner.map(|(user, group)| format!("chown {user}:{group} -- {path}\n")));
                 commands += &format!("chmod {:o} -- {path}\n", old.mode);
             }
@@ -256,7 +256,7 @@ impl Call<'_> {
         let max_bytes = cap.map(|cap| cap.saturating_sub(PAGE_MARKER_BYTES).max(cap / 2).max(1));
         let (mut step, result) =
             self.send(action, &ReadFile { max_bytes, max_text: self.max_text(), ..part })?;
-        step.output = serde_json::from_value::<Page>(result).ok().and_then(|page| page.content);
+        step.output = serde_json::from_value::<ReadResult>(result).ok().and_then(|page| page.content);
         Ok(step)
     }
 
@@ -265,15 +265,15 @@ impl Call<'_> {
         self.max_output.filter(|cap| *cap > limits::TEXT_BYTES)
     }
 
-    fn send(&mut self, action: &Action, request: &impl Request) -> Result<(Step, Value), Halt> {
+    fn send(&mut self, action: &Action, request: &impl HostRequest) -> Result<(Step, Value), Halt> {
         let mut step = Step::new(action, String::new());
-        let Reply { ok, result, error, text, .. } = match self.place {
-            Place::Real => self.link.call(request, self.audience)?,
-            Place::View => {
+        let ToolReply { ok, result, error, text, .. } = match self.place {
+            Venue::Real => self.link.call(request, self.audience)?,
+            Venue::View => {
                 let Rehearsed { reply, changes, partial, outside, diff, temporary } =
                     self.link.rehearse(request, self.wants_diff)?;
                 step.reach = outside.map_or(Reach::Inside, Reach::Outside);
-                step.effects = Effects { changes, partial, diff, temporary, ..Effects::default() };
+                step.effects = StepEffects { changes, partial, diff, temporary, ..StepEffects::default() };
                 reply
             }
         };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::link::{Link, Place};
+use super::link::{Link, Venue};
 use super::requests::RunShell;
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;
@@ -35,7 +35,7 @@ pub fn originals(link: &mut Link, action: &Action, directory: &str) -> Result<Or
     let mut originals = Originals::new();
     for word in words.chain(written).take(INSPECTED_FILES) {
         let path = word.strip_prefix(&format!("{directory}/")).unwrap_or(word).trim_start_matches("./");
-        originals.extend(link.read(Place::Real, word, INSPECTED_BYTES)?.map(|file| (path.to_owned(), file)));
+        originals.extend(link.read(Venue::Real, word, INSPECTED_BYTES)?.map(|file| (path.to_owned(), file)));
     }
     Ok(originals)
 }
@@ -58,12 +58,12 @@ pub fn rewrites(
     // Only a file that was there can be harmed.
     rewritten.sort_by_key(|change| change.before.is_none());
     let (mut rewrites, place) =
-        (BTreeMap::new(), if originals.is_some() { Place::Real } else { Place::View });
+        (BTreeMap::new(), if originals.is_some() { Venue::Real } else { Venue::View });
     for Change { path, before, .. } in rewritten.into_iter().take(INSPECTED_FILES) {
         let old = match &mut originals {
             _ if before.is_none() => None,
             Some(originals) => originals.remove(path),
-            None => link.read(Place::Real, path, INSPECTED_BYTES)?,
+            None => link.read(Venue::Real, path, INSPECTED_BYTES)?,
         };
         if before.is_some() && old.is_none() {
             continue;
@@ -99,7 +99,7 @@ fn syntax_error(link: &mut Link, path: &str, script: &FileStart) -> Result<Optio
 pub fn listening_ports(link: &mut Link) -> Result<BTreeSet<u16>, Halt> {
     let mut ports = BTreeSet::new();
     for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        let text = link.read_text(Place::Real, table, 256 * 1024)?.unwrap_or_default();
+        let text = link.read_text(Venue::Real, table, 256 * 1024)?.unwrap_or_default();
         let listeners = regex!(r"(?m)^\s*\d+: \w+:(\w{4}) \w+:\w+ 0A ").captures_iter(&text);
         ports.extend(listeners.filter_map(|listener| u16::from_str_radix(&listener[1], 16).ok()));
     }

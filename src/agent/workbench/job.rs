@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use super::recorded_call::{CallEffects, RecordedCall};
 use crate::agent::halt::Halt;
 use crate::interrupt::Interrupt;
-use crate::protocol::Reply;
+use crate::protocol::ToolReply;
 use crate::protocol::text::{clean, cut_further, cut_middle};
-use crate::sandbox::{Audience, Client, Keyboard};
+use crate::sandbox::{Audience, Client, TerminalInput};
 
 /// Of output that nobody has read, this much is kept from each end.
 const KEPT_BYTES: usize = 64 * 1024;
@@ -18,7 +18,7 @@ pub struct Job {
     pub command: String,
     pub started: Instant,
     /// None without a terminal.
-    keyboard: Option<Keyboard>,
+    keyboard: Option<TerminalInput>,
     interrupt: Interrupt,
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
@@ -27,7 +27,7 @@ pub struct Job {
 /// How a job ended.
 pub struct JobEnd {
     pub client: Client,
-    pub reply: Result<Reply, Halt>,
+    pub reply: Result<ToolReply, Halt>,
     pub effects: CallEffects,
 }
 
@@ -61,7 +61,7 @@ impl Job {
         Ok(Self { command, started: Instant::now(), keyboard, interrupt, shared, thread: Some(thread) })
     }
 
-    pub fn keyboard(&self) -> Option<&Keyboard> {
+    pub fn keyboard(&self) -> Option<&TerminalInput> {
         self.keyboard.as_ref()
     }
 

@@ -34,7 +34,7 @@ pub struct Jobs {
 }
 
 /// How a call waits for a job.
-pub struct Patience<'a> {
+pub struct JobWait<'a> {
     pub until: Instant,
     pub interrupt: &'a Interrupt,
     pub output_bytes: usize,
@@ -56,7 +56,7 @@ impl Jobs {
         Self { target: target.clone(), jobs: BTreeMap::new() }
     }
 
-    pub fn start(&mut self, name: &str, command: &str, on_loss: OnLoss, patience: Patience) -> Answered {
+    pub fn start(&mut self, name: &str, command: &str, on_loss: OnLoss, patience: JobWait) -> Answered {
         if name.trim().is_empty() || name.len() > NAME_BYTES || clean(name) != name || name.contains('\n') {
             return Ok(Err(format!("a job's name has 1 to {NAME_BYTES} printable bytes")));
         } else if self.jobs.contains_key(name) {
@@ -96,7 +96,7 @@ impl Jobs {
         (name, JobNews { text: format!("{}\n{note}", output.trim_end()).trim_start().to_owned(), end: None })
     }
 
-    pub fn attend(&mut self, name: &str, input: Option<&str>, stop: bool, patience: Patience) -> Answered {
+    pub fn attend(&mut self, name: &str, input: Option<&str>, stop: bool, patience: JobWait) -> Answered {
         let (names, input) = (self.names(), input.filter(|input| !input.is_empty()));
         let Some(job) = self.jobs.get_mut(name) else {
             return Ok(Err(format!("there is no job {name}; the jobs are: {names}")));
@@ -148,7 +148,7 @@ impl Jobs {
     }
 
     /// `typed` is what it has just been given, which its terminal echoes.
-    fn news(&mut self, name: &str, typed: Option<&str>, mut patience: Patience) -> Answered {
+    fn news(&mut self, name: &str, typed: Option<&str>, mut patience: JobWait) -> Answered {
         let (job, asked) = (&self.jobs[name], Instant::now());
         let has_news = |state: &JobState| {
             let is_echo = typed.is_some_and(|typed| clean(state.latest()).trim().len() <= typed.trim().len());
@@ -182,7 +182,7 @@ impl Jobs {
     }
 }
 
-impl Patience<'_> {
+impl JobWait<'_> {
     /// Until the job ends, `has_news`, or the time is up.
     pub fn wait(&mut self, job: &Job, has_news: impl Fn(&JobState) -> bool) -> Result<(), Halt> {
         loop {

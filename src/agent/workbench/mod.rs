@@ -18,7 +18,7 @@ mod typed;
 mod world;
 
 pub use job::{Job, JobEnd};
-pub use jobs::{JobNews, Jobs, Patience};
+pub use jobs::{JobNews, JobWait, Jobs};
 pub use own_command::{OwnCommand, Preview, RealRun};
 pub use recorded_call::{CallEffects, RecordedCall};
 pub use world::Workbench;

@@ -13,7 +13,7 @@ use crate::interrupt::Interrupt;
 use crate::protocol::rehearsal::{EndRehearsal, Rehearse, Rehearsed};
 use crate::protocol::tools::RUN_SHELL;
 use crate::protocol::workspace::{Change, OnLoss};
-use crate::protocol::{Reply, ShellResult};
+use crate::protocol::{ShellResult, ToolReply};
 use crate::sandbox::{self, Audience, Client};
 use crate::shell;
 
@@ -52,7 +52,7 @@ pub enum RealRun {
     /// It was not run, since this path is no longer as the preview found it.
     Stale(String),
     /// The ending has the changes, also where there is no reply.
-    Ran(Result<Reply, Halt>, Box<Ending>),
+    Ran(Result<ToolReply, Halt>, Box<Ending>),
 }
 
 impl<'a> OwnCommand<'a> {
@@ -68,7 +68,7 @@ impl<'a> OwnCommand<'a> {
     pub fn preview(&mut self) -> Result<Result<Preview, String>, Halt> {
         let (named_files, started) = (self.stamp_named_files()?, Instant::now());
         let Rehearsed { reply, changes, partial, outside, diff, .. } = match self.rehearse(true) {
-            Err(sandbox::Error::Refused(why)) => return Ok(Err(why.message)),
+            Err(sandbox::SandboxError::Refused(why)) => return Ok(Err(why.message)),
             rehearsed => rehearsed?,
         };
         self.link.query(&EndRehearsal { foresee: true })?;
@@ -85,7 +85,7 @@ impl<'a> OwnCommand<'a> {
         }))
     }
 
-    fn rehearse(&mut self, diff: bool) -> Result<Rehearsed, sandbox::Error> {
+    fn rehearse(&mut self, diff: bool) -> Result<Rehearsed, sandbox::SandboxError> {
         let timeout = Some(self.timeout.min(PREVIEW_TIME).as_secs_f64());
         let call = RunShell {
             command: self.text,

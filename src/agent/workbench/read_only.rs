@@ -4,7 +4,7 @@
 //! gone` must not pass for a report.
 
 use crate::agent::report::{fills_a_cache, for_people, some_of};
-use crate::agent::step::{Effects, Reach, Step};
+use crate::agent::step::{Reach, Step, StepEffects};
 use crate::protocol::workspace::Change;
 
 /// The step as a look, or the step that refuses it. New files are scratch in a temporary directory, and
@@ -24,7 +24,7 @@ pub fn as_look(step: Step, wants_change: bool) -> Step {
         let paths: Vec<_> = for_people(&changed).into_iter().map(|file| file.path).collect();
         format!("it would change {}, and this task may only look", some_of(&paths))
     } else {
-        return Step { wrote: false, effects: Effects::default(), ..step };
+        return Step { wrote: false, effects: StepEffects::default(), ..step };
     };
     Step::refused(&step.action, &why)
 }

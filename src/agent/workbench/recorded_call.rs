@@ -15,9 +15,9 @@ use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
 use crate::agent::judge;
 use crate::agent::report::{self, FileChange};
-use crate::agent::step::{Effects, Step};
+use crate::agent::step::{Step, StepEffects};
 use crate::interrupt::Interrupt;
-use crate::protocol::Reply;
+use crate::protocol::ToolReply;
 use crate::protocol::text::cut_middle;
 use crate::protocol::workspace::OnLoss;
 use crate::sandbox::{Audience, Client};
@@ -59,7 +59,7 @@ impl RecordedCall {
         client: Client,
         interrupt: &Interrupt,
         audience: &mut dyn Audience,
-    ) -> (Client, Result<Reply, Halt>, CallEffects) {
+    ) -> (Client, Result<ToolReply, Halt>, CallEffects) {
         let mut link = Link { client, interrupt: interrupt.clone() };
         let (reply, effects) =
             self.make_on(&mut link, audience).unwrap_or_else(|halt| (Err(halt), CallEffects::default()));
@@ -70,7 +70,7 @@ impl RecordedCall {
         self,
         link: &mut Link,
         audience: &mut dyn Audience,
-    ) -> Result<(Result<Reply, Halt>, CallEffects), Halt> {
+    ) -> Result<(Result<ToolReply, Halt>, CallEffects), Halt> {
         let (action, has_terminal) =
             (Action::as_far_as_known(self.name, &self.arguments), self.arguments["terminal"] == true);
         let directory = link.client.hello().cwd.clone();
@@ -87,7 +87,7 @@ impl RecordedCall {
         let recorded = recording.end_action(link)?;
         let rewrites = inspect::rewrites(link, &recorded.action, Some(originals))?;
         let (partial, in_words) = (recording.record.is_partial, report::in_words(&recording.record));
-        let effects = Effects { changes: recorded.action, partial, rewrites, ..Effects::default() };
+        let effects = StepEffects { changes: recorded.action, partial, rewrites, ..StepEffects::default() };
         let has_missed = action.edits_in_place() && effects.changes.is_empty();
         let accident = judge::accident(&[Rc::new(Step { effects, ..Step::new(&action, String::new()) })])
             .map(|flaw| flaw.to_string());

@@ -2,10 +2,10 @@
 
 use super::commits;
 use super::link::Link;
-use super::requests::{Checkpoint, EndAction, History};
+use super::requests::{CheckpointRequest, EndAction, HistoryRequest};
 use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
-use crate::agent::report::{self, FirstLines, Record};
+use crate::agent::report::{self, FirstLines, TaskChanges};
 use crate::protocol::workspace::{
     BeginAction, Begun, Change, Changes, ChangesFrom, DiffOf, OnLoss, Restored, Standing, TaskDiff, Undo,
 };
@@ -20,7 +20,7 @@ const BYTES_AROUND_A_PATH: usize = 32;
 pub struct Recording {
     /// As of the last action, with all of the task's.
     changes: Changes,
-    pub record: Record,
+    pub record: TaskChanges,
     is_open: bool,
     unlike_preview: Option<String>,
 }
@@ -37,7 +37,10 @@ impl Recording {
     /// From now on, other people's writes count as made while the task ran. Also says why the record
     /// cannot be exact.
     pub fn start(link: &mut Link, task: &str) -> Result<(Self, Option<String>), Halt> {
-        Ok((Self::default(), link.query(&Checkpoint { task })?.and_then(|checkpoint| checkpoint.shortfall)))
+        Ok((
+            Self::default(),
+            link.query(&CheckpointRequest { task })?.and_then(|checkpoint| checkpoint.shortfall),
+        ))
     }
 
     pub fn note_differences(&mut self, differences: Option<String>) {
@@ -56,7 +59,8 @@ impl Recording {
         self.is_open = false;
         self.fetch_the_rest(link)?;
         let (changes, commits) = (self.changes.task.clone(), commits::made_by(link, &self.changes.task)?);
-        self.record = Record { changes, is_partial: self.is_partial(), unlisted: self.unlisted(), commits };
+        self.record =
+            TaskChanges { changes, is_partial: self.is_partial(), unlisted: self.unlisted(), commits };
         Ok(Recorded {
             action: std::mem::take(&mut self.changes.action),
             refused: self.changes.refused.take(),
@@ -87,7 +91,7 @@ impl Recording {
         let is_earlier = self.record.changes.is_empty();
         if is_earlier {
             let newest = link
-                .query(&History {})?
+                .query(&HistoryRequest {})?
                 .unwrap_or_default()
                 .tasks
                 .into_iter()

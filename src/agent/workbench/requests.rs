@@ -10,14 +10,14 @@ use crate::protocol::workspace::{
     self, BeginAction, Begun, ChangePage, Changes, ChangesFrom, DiffOf, RecordName, Restored, TaskDiff, Undo,
 };
 
-pub trait Request: Serialize {
+pub trait HostRequest: Serialize {
     const NAME: &'static str;
     type Result: DeserializeOwned;
 }
 
 macro_rules! requests {
     ($($request:ty => $name:expr, $result:ty;)*) => {$(
-        impl Request for $request {
+        impl HostRequest for $request {
             const NAME: &'static str = $name;
             type Result = $result;
         }
@@ -26,18 +26,18 @@ macro_rules! requests {
 
 requests! {
     RunShell<'_> => RUN_SHELL, ShellResult;
-    ReadFile<'_> => READ_FILE, Page;
+    ReadFile<'_> => READ_FILE, ReadResult;
     WriteFile<'_> => WRITE_FILE, IgnoredAny;
     EditFile<'_> => EDIT_FILE, IgnoredAny;
-    Survey<'_> => "survey", workspace::Survey;
-    Checkpoint<'_> => "checkpoint", workspace::Checkpoint;
+    SurveyRequest<'_> => "survey", workspace::Survey;
+    CheckpointRequest<'_> => "checkpoint", workspace::Checkpoint;
     BeginAction => "begin_action", Begun;
     EndAction => "end_action", Changes;
     ChangesFrom => "changes", ChangePage;
     Undo => "undo", Restored;
     RecordName => "undo_record", Restored;
     EndTask => "end_task", RecordName;
-    History => "history", workspace::History;
+    HistoryRequest => "history", workspace::History;
     DiffOf => "diff", TaskDiff;
     RehearsalSupport => "rehearsal_support", Support;
     Rehearse => "rehearse", Rehearsed;
@@ -79,7 +79,7 @@ pub struct ReadFile<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Page {
+pub struct ReadResult {
     pub content: Option<String>,
     pub content_base64: Option<String>,
     pub next_offset: Option<u64>,
@@ -106,12 +106,12 @@ pub struct EditFile<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Survey<'a> {
+pub struct SurveyRequest<'a> {
     pub names: &'a [String],
 }
 
 #[derive(Serialize)]
-pub struct Checkpoint<'a> {
+pub struct CheckpointRequest<'a> {
     pub task: &'a str,
 }
 
@@ -122,7 +122,7 @@ pub struct EndAction {}
 pub struct EndTask {}
 
 #[derive(Serialize)]
-pub struct History {}
+pub struct HistoryRequest {}
 
 #[derive(Serialize)]
 pub struct RehearsalSupport {}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::agent::action::Action;
 use crate::shell::{self, Separator};
 
-pub struct Typed {
+pub struct TypedFile {
     pub path: String,
     pub text: String,
     /// The write does not hang on a condition.
@@ -14,16 +14,16 @@ pub struct Typed {
     pub is_left_alone: bool,
 }
 
-pub fn typed_files(action: &Action) -> Vec<Typed> {
+pub fn typed_files(action: &Action) -> Vec<TypedFile> {
     if let Action::Write { path, content, appends: false } = action {
-        return vec![Typed {
+        return vec![TypedFile {
             path: path.clone(),
             text: content.clone(),
             is_certain: true,
             is_left_alone: true,
         }];
     }
-    let (mut directory, mut typed) = (PathBuf::new(), Vec::<Typed>::new());
+    let (mut directory, mut typed) = (PathBuf::new(), Vec::<TypedFile>::new());
     let (mut piped_in, mut is_certain) = (None, true);
     for command in action.script().map_or(&[][..], |script| &script.commands) {
         let Some(run) = command.invocation() else { continue };
@@ -49,7 +49,7 @@ pub fn typed_files(action: &Action) -> Vec<Typed> {
             }
         }
         is_certain &= !matches!(run.program, "[" | "[[" | "test");
-        let whole = |path| Some(Typed { path, text: text.clone()?, is_certain, is_left_alone: true });
+        let whole = |path| Some(TypedFile { path, text: text.clone()?, is_certain, is_left_alone: true });
         typed.extend(replaced.into_iter().filter_map(whole));
         piped_in = text.filter(|_| command.then == Separator::Pipe);
         directory.extend(run.operands().next().filter(|_| run.program == "cd"));

@@ -8,22 +8,22 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::admission::{Admission, malformed};
-use super::call::Call;
-use super::jobs::{Jobs, Patience};
-use super::link::{Link, Place};
+use super::call::ExecutorCall;
+use super::jobs::{JobWait, Jobs};
+use super::link::{Link, Venue};
 use super::private_view::{OpenView, changed_meanwhile, overwritten_meanwhile};
 use super::recording::{Recorded, Recording};
-use super::requests::{KillJobs, RehearsalSupport, Request, RunShell, Show, ShowOn, Survey};
+use super::requests::{HostRequest, KillJobs, RehearsalSupport, RunShell, Show, ShowOn, SurveyRequest};
 use super::retype::as_shown;
 use super::{inspect, read_only};
 use crate::agent::action::{Action, Manner};
-use crate::agent::caller::{Caller, Cost};
-use crate::agent::event::{Answer, Ending, Event, Watchers};
+use crate::agent::caller::{Cost, ModelCaller};
+use crate::agent::event::{Consent, Ending, Event, Watchers};
 use crate::agent::halt::Halt;
-use crate::agent::report::{self, FileChange, Record};
+use crate::agent::report::{self, FileChange, TaskChanges};
 use crate::agent::request::{Goal, Situation};
 use crate::agent::settings::{Destructive, Grant, Settings, Task};
-use crate::agent::step::{Effects, Failure, FileStart, Reach, Step};
+use crate::agent::step::{Failure, FileStart, Reach, Step, StepEffects};
 use crate::agent::words;
 use crate::agent::world::{Prompt, World};
 use crate::interrupt::{Interrupt, Interrupted};
@@ -45,7 +45,7 @@ const RECHECK_TIME: Duration = Duration::from_secs(1);
 pub struct Workbench<'a, 'w> {
     link: Link,
     jobs: &'a mut Jobs,
-    caller: Caller<'a>,
+    caller: ModelCaller<'a>,
     watchers: &'a mut Watchers<'w>,
     task: &'a Task,
     settings: &'a Settings,
@@ -69,7 +69,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
     pub fn open(
         client: Client,
         jobs: &'a mut Jobs,
-        caller: Caller<'a>,
+        caller: ModelCaller<'a>,
         task: &'a Task,
         settings: &'a Settings,
         watchers: &'a mut Watchers<'w>,
@@ -94,7 +94,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
             may_act.then(|| Recording::start(&mut link, &task.text)).transpose()?.unwrap_or_default();
         shortfall.into_iter().for_each(|shortfall| watchers.notice(shortfall));
         let goal = Goal::read(&task.text);
-        let survey = link.query(&Survey { names: &Situation::names_in(&goal) })?;
+        let survey = link.query(&SurveyRequest { names: &Situation::names_in(&goal) })?;
         let situation = Situation::new(goal.clone(), link.client.hello(), survey);
         let mut workbench = Self {
             link,
@@ -147,13 +147,13 @@ impl<'a, 'w> Workbench<'a, 'w> {
         &mut self,
         rehearsed: Option<&Step>,
         time: Duration,
-        work: impl FnOnce(&mut Call) -> Result<T, Halt>,
+        work: impl FnOnce(&mut ExecutorCall) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
         let started = Instant::now();
         let command = rehearsed.map(|step| step.action.describe()).unwrap_or_default();
-        let done = work(&mut Call {
+        let done = work(&mut ExecutorCall {
             link: &mut self.link,
-            place: if rehearsed.is_some() { Place::Real } else { Place::View },
+            place: if rehearsed.is_some() { Venue::Real } else { Venue::View },
             timeout: rehearsed
                 .and_then(|step| step.action.timeout())
                 .unwrap_or(time.min(self.settings.command_timeout)),
@@ -263,7 +263,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
             self.recording.begin_action(&mut self.link, on_loss)?;
             self.calling(Some(rehearsed), PROBE_TIME, |call| call.keep_modes(&mut step, &changes))?;
             let mended = self.recording.end_action(&mut self.link)?.action;
-            changes = Record { changes, ..Record::default() }.and_then(&mended).changes;
+            changes = TaskChanges { changes, ..TaskChanges::default() }.and_then(&mended).changes;
         }
         let record = &self.recording.record;
         if is_approved && step.ran() && step.reach == Reach::Inside && !record.is_partial {
@@ -285,7 +285,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let partial = self.recording.record.is_partial;
         Ok(Step {
             wrote: !changes.is_empty(),
-            effects: Effects { changes, partial, rewrites, ..Effects::default() },
+            effects: StepEffects { changes, partial, rewrites, ..StepEffects::default() },
             ..step
         })
     }
@@ -296,7 +296,7 @@ impl<'a, 'w> Workbench<'a, 'w> {
             (Instant::now(), self.settings.max_output.unwrap_or(limits::TEXT_BYTES));
         let until = started + self.settings.command_timeout;
         let patience =
-            Patience { until, interrupt: &self.link.interrupt, output_bytes, progress: &mut |_| {} };
+            JobWait { until, interrupt: &self.link.interrupt, output_bytes, progress: &mut |_| {} };
         let news = match action {
             Action::Shell { command, manner: Manner::Job(name), .. } => {
                 let on_loss = if self.settings.destructive == Destructive::Allow {
@@ -389,7 +389,7 @@ impl World for Workbench<'_, '_> {
         if let Some(refused) = malformed(&mut self.link, action)? {
             return Ok(refused);
         }
-        let place = if self.can_rehearse && !after.is_empty() { Place::View } else { Place::Real };
+        let place = if self.can_rehearse && !after.is_empty() { Venue::View } else { Venue::Real };
         self.can_rehearse.then(|| self.hold(after)).transpose()?;
         let danger =
             self.admission.dangers(&mut self.link, place, action)?.found.first().map(|danger| danger.reason);
@@ -419,7 +419,7 @@ impl World for Workbench<'_, '_> {
         }
         let action = &rehearsed.action;
         self.announce(action)?;
-        let dangers = self.admission.dangers(&mut self.link, Place::Real, action)?;
+        let dangers = self.admission.dangers(&mut self.link, Venue::Real, action)?;
         let dangers = if is_approved { self.admission.after_approval(dangers, rehearsed) } else { dangers };
         let objection = self.admission.objection(action, dangers, self.watchers)?;
         let step = objection.map_or_else(|| self.run_recorded(rehearsed, expected, is_approved), Ok)?;
@@ -459,7 +459,7 @@ impl World for Workbench<'_, '_> {
         Ok(Some(step).filter(|step| step.reach == Reach::Inside))
     }
 
-    fn record(&self) -> &Record {
+    fn record(&self) -> &TaskChanges {
         &self.recording.record
     }
 
@@ -474,11 +474,11 @@ impl World for Workbench<'_, '_> {
     }
 
     fn existing(&mut self, paths: &[String]) -> Result<Vec<Entry>, Halt> {
-        Ok(self.link.query(&Survey { names: paths })?.unwrap_or_default().named)
+        Ok(self.link.query(&SurveyRequest { names: paths })?.unwrap_or_default().named)
     }
 
     fn read(&mut self, path: &str, max_bytes: usize) -> Result<Option<FileStart>, Halt> {
-        self.link.read(Place::Real, path, max_bytes)
+        self.link.read(Venue::Real, path, max_bytes)
     }
 
     fn look(&mut self, command: &str) -> Result<Option<String>, Halt> {
@@ -493,7 +493,7 @@ impl World for Workbench<'_, '_> {
         Ok(result.filter(|result| result.exit_code == 0).and_then(|result| result.stdout))
     }
 
-    fn confirm(&mut self, command: String, reason: &str, diff: Option<String>) -> Result<Answer, Halt> {
+    fn confirm(&mut self, command: String, reason: &str, diff: Option<String>) -> Result<Consent, Halt> {
         Ok(self.watchers.confirm(command, reason, diff)?)
     }
 
@@ -514,7 +514,7 @@ fn show_on(link: &mut Link, tty: Option<&str>, watchers: &mut Watchers) -> Resul
             watchers.emit(Event::Shown);
             Ok(true)
         }
-        Err(sandbox::Error::Refused(why)) => {
+        Err(sandbox::SandboxError::Refused(why)) => {
             watchers.notice(format!("not showing the work on a terminal: {why}"));
             Ok(false)
         }

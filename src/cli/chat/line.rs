@@ -15,7 +15,7 @@ Ctrl-C ends a task. Up and Ctrl-R bring back earlier lines.
 ";
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Line<'a> {
+pub enum ChatLine<'a> {
     Task(&'a str),
     Ask(&'a str),
     Shell(&'a str),
@@ -29,7 +29,7 @@ pub enum Line<'a> {
     Leave,
 }
 
-impl<'a> Line<'a> {
+impl<'a> ChatLine<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let text = text.trim();
         if let Some(command) = text.strip_prefix('!') {
@@ -64,26 +64,26 @@ impl<'a> Line<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::Line;
+    use super::ChatLine;
 
     #[test]
     fn tells_commands_from_tasks() {
         for (text, expected) in [
-            (" sort a.txt ", Some(Line::Task("sort a.txt"))),
-            ("/etc/hosts has what?", Some(Line::Task("/etc/hosts has what?"))),
-            ("exit the server", Some(Line::Task("exit the server"))),
-            ("exit", Some(Line::Leave)),
-            ("! ls -l", Some(Line::Shell("ls -l"))),
-            ("/ask  who am I", Some(Line::Ask("who am I"))),
-            ("/diff 2", Some(Line::Diff(Some(2)))),
-            ("/undo --earlier", Some(Line::Undo { earlier: true, force: false })),
+            (" sort a.txt ", Some(ChatLine::Task("sort a.txt"))),
+            ("/etc/hosts has what?", Some(ChatLine::Task("/etc/hosts has what?"))),
+            ("exit the server", Some(ChatLine::Task("exit the server"))),
+            ("exit", Some(ChatLine::Leave)),
+            ("! ls -l", Some(ChatLine::Shell("ls -l"))),
+            ("/ask  who am I", Some(ChatLine::Ask("who am I"))),
+            ("/diff 2", Some(ChatLine::Diff(Some(2)))),
+            ("/undo --earlier", Some(ChatLine::Undo { earlier: true, force: false })),
             ("/undo the rename", None),
             ("/diff a.txt", None),
             ("/udno", None),
             ("/ask", None),
             ("!", None),
         ] {
-            assert_eq!(Line::parse(text).ok(), expected, "{text}");
+            assert_eq!(ChatLine::parse(text).ok(), expected, "{text}");
         }
     }
 }

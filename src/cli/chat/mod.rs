@@ -11,17 +11,17 @@ use std::time::Duration;
 use anyhow::anyhow;
 
 use self::editor::Editor;
-use self::line::{HELP, Line};
+use self::line::{ChatLine, HELP};
 use self::signals::Signals;
 use super::assistant::{Assistant, AssistantArgs};
 use super::help::everyday_first;
-use super::outcome::{Failure, Outcome, note, print};
+use super::outcome::{CliError, CliResult, note, print};
 use super::records::Records;
 use crate::agent::{Event, Grant, Halt, Observer, OwnCommand, RealRun, Status, Task};
 use crate::interrupt::Interrupt;
 use crate::protocol::limits::LONGEST_TIMEOUT_SECONDS;
 use crate::protocol::workspace::{OnLoss, Undo};
-use crate::view::{self, Format, View};
+use crate::view::{self, OutputFormat, View};
 
 /// Give one task after another, each a follow-up to the last
 ///
@@ -29,7 +29,7 @@ use crate::view::{self, Format, View};
 /// chat, and /help lists the rest.
 #[derive(clap::Args)]
 #[command(mut_args(everyday_first), after_help = "Example:\n  hh-tools chat --workdir /work/app")]
-pub struct Args {
+pub struct ChatCommand {
     /// Make changes without asking first
     #[arg(long)]
     allow: bool,
@@ -38,9 +38,9 @@ pub struct Args {
     assistant: AssistantArgs,
 }
 
-pub(super) fn run(args: Args) -> Outcome {
+pub(super) fn run(args: ChatCommand) -> CliResult {
     if !(io::stdin().is_terminal() && io::stdout().is_terminal() && io::stderr().is_terminal()) {
-        return Err(Failure::usage(anyhow!(
+        return Err(CliError::usage(anyhow!(
             "chat needs a terminal; in a script, use `hh-tools run --continue`"
         )));
     }
@@ -53,8 +53,8 @@ pub(super) fn run(args: Args) -> Outcome {
     let Some(mut assistant) = started.transpose()?.flatten() else { return Ok(cancelled) };
     let mut editor = Editor::open()?;
     while let Some(text) = editor.read()? {
-        let line = match Line::parse(&text) {
-            Ok(Line::Leave) => break,
+        let line = match ChatLine::parse(&text) {
+            Ok(ChatLine::Leave) => break,
             Ok(line) => line,
             Err(why) => {
                 note(why);
@@ -63,7 +63,7 @@ pub(super) fn run(args: Args) -> Outcome {
         };
         match signals.during(|interrupt| obey(line, &mut assistant, interrupt)) {
             Some(Ok(())) => {}
-            Some(Err(Failure { error, .. })) => note(format!("{error:#}")),
+            Some(Err(CliError { error, .. })) => note(format!("{error:#}")),
             None => return Ok(cancelled),
         }
         print("\n")?;
@@ -72,54 +72,54 @@ pub(super) fn run(args: Args) -> Outcome {
 }
 
 /// Connects now, so that a fault shows before anything is typed and the model loads meanwhile.
-fn start(args: &Args, interrupt: &Interrupt) -> Result<Assistant, Failure> {
-    let mut view = View::new(Format::Text, interrupt);
+fn start(args: &ChatCommand, interrupt: &Interrupt) -> Result<Assistant, CliError> {
+    let mut view = View::new(OutputFormat::Text, interrupt);
     let (grant, manner) = match args.allow {
         true => (Grant::Allow, "changes are made without asking"),
         false => (Grant::Review, "each change is shown first"),
     };
     view.show_header(&format!("{manner}; /help lists the commands, and Ctrl-D leaves"));
-    let mut assistant = Assistant::new(&args.assistant, grant, &view).map_err(Failure::usage)?;
+    let mut assistant = Assistant::new(&args.assistant, grant, &view).map_err(CliError::usage)?;
     view.works_in(&assistant.session.sandbox.target.label(), "/undo");
     view.waits_for("starting");
     assistant.session.open(&assistant.settings, interrupt, &mut view)?;
     Ok(assistant)
 }
 
-fn obey(line: Line, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<(), Failure> {
+fn obey(line: ChatLine, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<(), CliError> {
     match line {
-        Line::Task(text) => do_task(text, assistant, interrupt),
-        Line::Ask(text) => {
+        ChatLine::Task(text) => do_task(text, assistant, interrupt),
+        ChatLine::Ask(text) => {
             let grant = std::mem::replace(&mut assistant.settings.grant, Grant::ReadOnly);
             do_task(text, assistant, interrupt);
             assistant.settings.grant = grant;
         }
-        Line::Shell(command) => run_command(command, assistant, interrupt)?,
-        Line::Diff(number) => with_records(assistant, interrupt, |records| records.diff(number))?,
-        Line::History => with_records(assistant, interrupt, Records::history)?,
-        Line::Undo { earlier, force } => {
+        ChatLine::Shell(command) => run_command(command, assistant, interrupt)?,
+        ChatLine::Diff(number) => with_records(assistant, interrupt, |records| records.diff(number))?,
+        ChatLine::History => with_records(assistant, interrupt, Records::history)?,
+        ChatLine::Undo { earlier, force } => {
             // The model must not build on work that is gone.
             assistant.earlier.clear();
             with_records(assistant, interrupt, |records| records.undo(Undo { earlier, force }))?;
         }
-        Line::Jobs => match &assistant.session.sandbox.jobs.list()[..] {
+        ChatLine::Jobs => match &assistant.session.sandbox.jobs.list()[..] {
             [] => print("There are no jobs.\n")?,
             jobs => print(view::printable(&jobs.join("\n")) + "\n")?,
         },
-        Line::Stop(name) if assistant.session.sandbox.jobs.stop(name) => print("It is stopped.\n")?,
-        Line::Stop(name) => note(format!("there is no job {name}; /jobs lists them")),
-        Line::New => {
+        ChatLine::Stop(name) if assistant.session.sandbox.jobs.stop(name) => print("It is stopped.\n")?,
+        ChatLine::Stop(name) => note(format!("there is no job {name}; /jobs lists them")),
+        ChatLine::New => {
             assistant.earlier.clear();
             print("The next task starts afresh.\n")?;
         }
-        Line::Help => print(HELP)?,
-        Line::Leave => {}
+        ChatLine::Help => print(HELP)?,
+        ChatLine::Leave => {}
     }
     Ok(())
 }
 
 fn do_task(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) {
-    let mut view = View::new(Format::Text, interrupt);
+    let mut view = View::new(OutputFormat::Text, interrupt);
     view.ask_on_terminal(false);
     view.works_in(&assistant.session.sandbox.target.label(), "/undo");
     view.waits_for("starting");
@@ -129,12 +129,12 @@ fn do_task(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) {
 }
 
 /// The person's own command: it is recorded, with no guard and no rehearsal, and the model does not see it.
-fn run_command(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<(), Failure> {
+fn run_command(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) -> Result<(), CliError> {
     let sandbox = &mut assistant.session.sandbox;
     let client = sandbox.take(interrupt, &mut note)?;
     let mut command =
         OwnCommand::new(client, interrupt, text, Duration::from_secs_f64(LONGEST_TIMEOUT_SECONDS));
-    let mut view = View::new(Format::Text, interrupt);
+    let mut view = View::new(OutputFormat::Text, interrupt);
     view.runs_own_command();
     let RealRun::Ran(reply, ending) = command.run(None, OnLoss::Refuse, &mut view)? else { return Ok(()) };
     let has_jobs = !reply.as_ref().is_ok_and(|reply| reply.result["background"].is_null());
@@ -153,8 +153,8 @@ fn run_command(text: &str, assistant: &mut Assistant, interrupt: &Interrupt) -> 
 fn with_records(
     assistant: &mut Assistant,
     interrupt: &Interrupt,
-    show: impl FnOnce(&mut Records) -> Outcome,
-) -> Result<(), Failure> {
+    show: impl FnOnce(&mut Records) -> CliResult,
+) -> Result<(), CliError> {
     let sandbox = &mut assistant.session.sandbox;
     let client = sandbox.take(interrupt, &mut note)?;
     let mut records = Records { client, label: sandbox.target.label(), interrupt: interrupt.clone() };

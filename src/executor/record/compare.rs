@@ -9,7 +9,7 @@ use super::tracker::{Opened, Tracker};
 use crate::executor::effects::path::{RawPath, bytes_of};
 use crate::executor::effects::state::{Content, PathState, alike};
 use crate::executor::effects::{Author, Effect};
-use crate::executor::store::journal::Line;
+use crate::executor::store::journal::JournalLine;
 use crate::executor::tree::Reader;
 use crate::protocol::workspace::Kind;
 
@@ -46,7 +46,7 @@ pub fn save_working_directory(tracker: &mut Tracker, author: Author) -> bool {
                 is_whole &= open(tracker, RawPath::new(path), now, author, &mut reader);
             }
         }
-        tracker.log.write(Line::Compared(RawPath::new(&directory), author));
+        tracker.log.write(JournalLine::Compared(RawPath::new(&directory), author));
         tracker.compared.insert(RawPath::new(directory), author);
     }
     // What an earlier action removed may be made again.

@@ -14,13 +14,13 @@ pub const WRITING_FLAGS: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | l
 /// It can let a call through, lend a descriptor, and tell when a filter has no users left.
 const OLDEST_KERNEL: (u32, u32) = (5, 9);
 
-pub struct Filter {
+pub struct RecordingFilter {
     pub program: Vec<sock_filter>,
     /// Only an administrator may install one without `no_new_privs`, which disarms setuid programs.
     pub disarms_setuid: bool,
 }
 
-impl Filter {
+impl RecordingFilter {
     /// The error is a phrase for a person. Only a trial can tell: a profile may refuse filters, and a
     /// process that is being recorded cannot have a second listener.
     pub fn probe() -> Result<Self, String> {

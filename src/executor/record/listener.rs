@@ -10,7 +10,7 @@ use rustix::time::{
 };
 
 use super::compare::save_working_directory;
-use super::filter::Filter;
+use super::filter::RecordingFilter;
 use super::hold::{Hold, LossPolicy};
 use super::intent::{Intent, Operation, operation};
 use super::rename::before_rename;
@@ -31,9 +31,9 @@ const LINGER: Duration = Duration::from_millis(50);
 const BURST: Duration = Duration::from_millis(10);
 
 /// Stands between the shell and its real caller.
-pub struct Listener<'a> {
+pub struct SyscallListener<'a> {
     tracker: &'a mut Tracker,
-    filter: &'a Filter,
+    filter: &'a RecordingFilter,
     hold: Hold<'a>,
     /// The command's first process sends its seccomp listener from one end to the other.
     mailbox: (Channel, Channel),
@@ -44,10 +44,10 @@ pub struct Listener<'a> {
     next_heartbeat: Instant,
 }
 
-impl<'a> Listener<'a> {
+impl<'a> SyscallListener<'a> {
     pub fn new(
         tracker: &'a mut Tracker,
-        filter: &'a Filter,
+        filter: &'a RecordingFilter,
         policy: &'a mut LossPolicy,
         caller: &'a mut dyn Caller,
         timeout: Duration,
@@ -145,10 +145,10 @@ fn note_escape(tracker: &mut Tracker, program: &str, how: &str) -> bool {
     true
 }
 
-impl Caller for Listener<'_> {
-    fn filter(&self) -> Option<sys::Filter<'_>> {
-        let Filter { program, disarms_setuid } = self.filter;
-        Some(sys::Filter { program, no_new_privs: *disarms_setuid, mailbox: self.mailbox.0.as_fd() })
+impl Caller for SyscallListener<'_> {
+    fn filter(&self) -> Option<sys::FilterSetup<'_>> {
+        let RecordingFilter { program, disarms_setuid } = self.filter;
+        Some(sys::FilterSetup { program, no_new_privs: *disarms_setuid, mailbox: self.mailbox.0.as_fd() })
     }
 
     fn started(&mut self) {

@@ -24,10 +24,10 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::filter::Filter;
+use self::filter::RecordingFilter;
 use self::hold::{Hold, LossPolicy};
 use self::intent::Intent;
-use self::listener::Listener;
+use self::listener::SyscallListener;
 use self::other_writers::OtherWriters;
 pub use self::passthrough::pass_calls_through;
 use self::resolver::Resolver;
@@ -49,7 +49,7 @@ const WRITE_TIME: Duration = Duration::from_secs(15);
 /// Dropping it ends the task, along with an action that is still open.
 pub struct Recorder {
     workdir: PathBuf,
-    filter: OnceCell<Result<Filter, String>>,
+    filter: OnceCell<Result<RecordingFilter, String>>,
     task: Option<Tracker>,
     /// While an action is open.
     action: Option<LossPolicy>,
@@ -80,7 +80,7 @@ impl Recorder {
         self.end_task();
         let text = text.map(|text| text.chars().take(MAX_TASK_CHARS).collect());
         self.task = Some(Tracker::new(TaskLog::new(self.stores(), text), std::mem::take(&mut self.others)));
-        self.filter.get_or_init(Filter::probe).as_ref().err().map(|why| comparison_in_words(why))
+        self.filter.get_or_init(RecordingFilter::probe).as_ref().err().map(|why| comparison_in_words(why))
     }
 
     /// Gives the task's record, if it has one.
@@ -153,7 +153,7 @@ impl Recorder {
         else {
             return run(shell, caller);
         };
-        let mut listener = Listener::new(tracker, filter, policy, caller, timeout)
+        let mut listener = SyscallListener::new(tracker, filter, policy, caller, timeout)
             .map_err(|error| ToolError::new(ErrorCode::Io, format!("cannot record the command: {error}")))?;
         let done = run(shell, &mut listener);
         if let Some(calls) = listener.finish() {

@@ -12,7 +12,7 @@ use super::task_log::TaskLog;
 use crate::executor::effects::Effects;
 use crate::executor::effects::path::RawPath;
 use crate::executor::effects::state::{Content, Inode, PathState};
-use crate::executor::store::copies::{Copies, MAX_PACKED_BYTES, Patience};
+use crate::executor::store::copies::{Copies, MAX_PACKED_BYTES, ShouldContinue};
 use crate::executor::tree::open_file;
 use crate::protocol::workspace::Kind;
 
@@ -60,7 +60,7 @@ pub enum Rescue {
 
 impl Threat<'_> {
     /// Saves the old content of `path`, if the call would destroy it.
-    pub fn rescue(&self, path: &RawPath, log: &mut TaskLog, patience: Patience) -> Rescue {
+    pub fn rescue(&self, path: &RawPath, log: &mut TaskLog, patience: ShouldContinue) -> Rescue {
         let Self { holder, now, intent } = *self;
         let before = log.journal.effects.of(path).and_then(|effect| effect.before.as_ref());
         if !before.is_some_and(|before| self.concerns(path, before)) {

@@ -53,11 +53,11 @@ pub struct OtherWriters {
     renamed_from: HashMap<RawPath, RawPath>,
     /// The paths that have been disturbed since that was last asked.
     news: Vec<RawPath>,
-    findings: Findings,
+    findings: OtherWrites,
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct OtherWrites {
     /// A directory that someone else has moved, with paths of the task's in it.
     pub moved: Option<RawPath>,
     /// Events were lost, or a directory could not be watched.
@@ -288,7 +288,7 @@ impl OtherWriters {
     }
 
     /// Ends the action.
-    pub fn finish(&mut self) -> Findings {
+    pub fn finish(&mut self) -> OtherWrites {
         let Self { inotify, directories, findings, .. } = mem::take(self);
         if let Some(inotify) = &inotify {
             directories.keys().for_each(|watch| _ = inotify::remove_watch(inotify, *watch));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem;
 
-use super::other_writers::Findings;
+use super::other_writers::OtherWrites;
 use super::tracker::{Opened, Tracker};
 use crate::executor::effects::path::{RawPath, label};
 use crate::executor::effects::state::{PathState, alike};
@@ -83,7 +83,7 @@ fn note_other_writers(tracker: &mut Tracker, open: &HashMap<RawPath, Opened>, st
     tracker.others.read_events();
     tracker.others.check_holders(&tracker.log.journal.effects);
     tracker.mark_shared();
-    let (Findings { moved, is_incomplete }, log) = (tracker.others.finish(), &mut tracker.log);
+    let (OtherWrites { moved, is_incomplete }, log) = (tracker.others.finish(), &mut tracker.log);
     if let Some(directory) = moved {
         log.note_gap(format!(
             "someone moved {} while the task wrote there",

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use crate::executor::effects::path::{RawPath, label};
 use crate::executor::effects::{Author, Holders, Listed};
 use crate::executor::repository::Seal;
-use crate::executor::store::journal::{Journal, Line};
+use crate::executor::store::journal::{Journal, JournalLine};
 use crate::executor::store::places::Stores;
 use crate::executor::store::prune::prune;
 use crate::executor::store::record::{Record, note_unrecorded_work};
@@ -50,7 +50,7 @@ impl TaskLog {
     /// False if it could not be written.
     pub fn write_effect(&mut self, path: &RawPath, is_open: bool) -> bool {
         let (record, journal) = self.open_record();
-        let line = if is_open { Line::Open } else { Line::Closed };
+        let line = if is_open { JournalLine::Open } else { JournalLine::Closed };
         let line = journal.effects.of(path).map(|effect| line(path.clone(), Cow::Borrowed(effect)));
         let is_written = record.is_some_and(|record| record.append(line).is_ok());
         self.note_outcome(is_written)
@@ -61,7 +61,7 @@ impl TaskLog {
         self.on_disk == OnDisk::Less
     }
 
-    pub fn write(&mut self, line: Line) {
+    pub fn write(&mut self, line: JournalLine) {
         let is_written = self.open_record().0.is_some_and(|record| record.append([line]).is_ok());
         self.note_outcome(is_written);
     }
@@ -84,42 +84,46 @@ impl TaskLog {
 
     pub fn note_gap(&mut self, why: String) {
         if self.journal.gaps.insert(why.clone()) {
-            self.write(Line::Gap(why));
+            self.write(JournalLine::Gap(why));
         }
     }
 
     pub fn note_repository(&mut self, root: &Path, seal: Seal) {
         self.journal.repositories.insert(RawPath::new(root), seal);
-        self.write(Line::Repository(RawPath::new(root), seal));
+        self.write(JournalLine::Repository(RawPath::new(root), seal));
     }
 
     pub fn note_contested(&mut self) {
         if !std::mem::replace(&mut self.journal.is_contested, true) {
-            self.write(Line::Contested);
+            self.write(JournalLine::Contested);
         }
     }
 
     /// Closes `paths`. After a write that failed, it writes everything anew.
     pub fn write_settled(&mut self, paths: &[RawPath]) {
         let (Some(Ok(record)), journal) = (&mut self.record, &self.journal) else { return };
-        let closed = |(path, effect): Listed<'_>| Line::Closed(path.clone(), Cow::Owned(effect.clone()));
+        let closed =
+            |(path, effect): Listed<'_>| JournalLine::Closed(path.clone(), Cow::Owned(effect.clone()));
         let written = if self.on_disk == OnDisk::All {
             record.append(
                 paths
                     .iter()
                     .filter_map(|path| journal.effects.get_key_value(path))
                     .map(closed)
-                    .chain([Line::Settled]),
+                    .chain([JournalLine::Settled]),
             )
         } else {
-            let seals = journal.repositories.iter().map(|(root, seal)| Line::Repository(root.clone(), *seal));
+            let seals =
+                journal.repositories.iter().map(|(root, seal)| JournalLine::Repository(root.clone(), *seal));
             let notes = journal
                 .gaps
                 .iter()
                 .cloned()
-                .map(Line::Gap)
-                .chain(journal.is_contested.then_some(Line::Contested));
-            record.append(seals.chain(notes).chain(journal.effects.iter().map(closed)).chain([Line::Settled]))
+                .map(JournalLine::Gap)
+                .chain(journal.is_contested.then_some(JournalLine::Contested));
+            record.append(
+                seals.chain(notes).chain(journal.effects.iter().map(closed)).chain([JournalLine::Settled]),
+            )
         };
         record.stamp(SystemTime::now());
         if written.is_ok() {

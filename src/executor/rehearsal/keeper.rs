@@ -12,7 +12,7 @@ use super::trial::{self, Tried, Worker};
 use super::view::{self, PrivateView};
 use crate::executor::channel::Channel;
 use crate::executor::signals;
-use crate::protocol::rehearsal::{Need, Outside, Rehearse, Rehearsed, Support, View};
+use crate::protocol::rehearsal::{Need, Outside, Rehearse, Rehearsed, Support, ViewKind};
 
 /// What the executor sends, after the keeper has greeted it with a [`Support`].
 #[derive(Serialize, Deserialize)]
@@ -96,7 +96,7 @@ fn rehearse(
 /// that, so the output is the only place to see it.
 fn shows_unmapped_owner(view: &PrivateView, result: &Value) -> bool {
     let mut outputs = ["output", "stdout", "stderr"].into_iter().filter_map(|field| result[field].as_str());
-    view.kind == View::Overlay
+    view.kind == ViewKind::Overlay
         && !view.keeps_owners
         && outputs.any(|text| ["nobody", "nogroup", "65534"].iter().any(|word| text.contains(word)))
 }

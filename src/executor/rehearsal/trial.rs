@@ -13,15 +13,15 @@ use serde_json::Value;
 
 use super::confine::Confinement;
 use super::ledger::Ledger;
-use super::observer::{Observer, Verdict};
+use super::observer::{SyscallObserver, Verdict};
 use super::view::PrivateView;
-use super::worker::Job;
+use super::worker::WorkOrder;
 use crate::executor::channel::Channel;
 use crate::executor::role::Role;
 use crate::executor::seccomp::notification::Notification;
 use crate::executor::shell::{kill_until_gone, reap, sleep_a_step};
 use crate::executor::{processes, signals, sys};
-use crate::protocol::Reply;
+use crate::protocol::ToolReply;
 use crate::protocol::rehearsal::{Need, Outside, Rehearse};
 use crate::protocol::tools::RUN_SHELL;
 
@@ -29,7 +29,7 @@ use crate::protocol::tools::RUN_SHELL;
 const SPACE_CHECK: Duration = Duration::from_millis(25);
 
 pub struct Tried {
-    pub reply: Reply,
+    pub reply: ToolReply,
     pub outside: Option<Outside>,
 }
 
@@ -65,7 +65,7 @@ pub fn run(
 ) -> io::Result<Tried> {
     let (pid, is_shell) = (Pid::from_child(&worker.child), name == RUN_SHELL);
     let tried = start(&mut worker.channel, name, arguments, view).and_then(|listener| {
-        let observer = Observer::new(view, ledger, pid, is_shell);
+        let observer = SyscallObserver::new(view, ledger, pid, is_shell);
         Trial { observer, listener, worker: pid, outside: None }.watch(&mut worker.channel, executor)
     });
     drop(worker);
@@ -85,7 +85,7 @@ fn start(worker: &mut Channel, name: String, arguments: Value, view: &PrivateVie
         hides_real_fifos: view.hides_real_fifos,
     };
     let namespaces: Vec<_> = view.namespaces.iter().map(AsFd::as_fd).collect();
-    worker.send_with(&Job { plan, name, arguments }, &namespaces)?;
+    worker.send_with(&WorkOrder { plan, name, arguments }, &namespaces)?;
     worker.receive::<Result<(), String>>()?.map_err(io::Error::other)?;
     let listener =
         worker.take_descriptors().pop().ok_or_else(|| io::Error::other("no descriptor is free"))?;
@@ -94,7 +94,7 @@ fn start(worker: &mut Channel, name: String, arguments: Value, view: &PrivateVie
 }
 
 struct Trial<'a> {
-    observer: Observer<'a>,
+    observer: SyscallObserver<'a>,
     listener: OwnedFd,
     worker: Pid,
     outside: Option<Outside>,
@@ -104,7 +104,7 @@ impl Trial<'_> {
     fn watch(mut self, worker: &mut Channel, executor: &mut Channel) -> io::Result<Tried> {
         let mut next_check = Instant::now() + SPACE_CHECK;
         let mut is_cancelled = false;
-        let reply: Reply = loop {
+        let reply: ToolReply = loop {
             let watched = [self.listener.as_fd(), worker.as_fd(), executor.as_fd()];
             let [called, replied, ordered] =
                 signals::wait(watched.map(|fd| Some((fd, PollFlags::IN))), &[], Some(next_check));

@@ -10,20 +10,20 @@ use serde_json::{Map, Value};
 
 use super::confine::{self, Confinement};
 use crate::executor::channel::Channel;
-use crate::protocol::Reply;
+use crate::protocol::ToolReply;
 use crate::protocol::request::Call;
 
 /// Comes with the view's namespaces. The worker answers `Ok` with its seccomp listener, or `Err`
 /// with a reason, and then sends the call's reply.
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct WorkOrder {
     pub plan: Confinement,
     pub name: String,
     pub arguments: Value,
 }
 
-pub fn work(mut keeper: Channel, execute: impl FnOnce(Call) -> io::Result<Reply>) -> io::Result<()> {
-    let Job { plan, name, arguments } = keeper.receive()?;
+pub fn work(mut keeper: Channel, execute: impl FnOnce(Call) -> io::Result<ToolReply>) -> io::Result<()> {
+    let WorkOrder { plan, name, arguments } = keeper.receive()?;
     if let Err(error) =
         confine::enter(&plan, keeper.take_descriptors()).and_then(|()| observe(&plan, &keeper))
     {
@@ -32,7 +32,7 @@ pub fn work(mut keeper: Channel, execute: impl FnOnce(Call) -> io::Result<Reply>
     let fields = Map::from_iter([("name".to_owned(), name.into()), ("arguments".to_owned(), arguments)]);
     keeper.send(&match Call::from_fields(fields) {
         Ok(call) => execute(call)?,
-        Err(error) => Reply::failure(Value::Null, error),
+        Err(error) => ToolReply::failure(Value::Null, error),
     })
 }
 

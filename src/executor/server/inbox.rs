@@ -26,7 +26,7 @@ pub struct Inbox {
     ended_at: Option<Instant>,
 }
 
-pub struct Message {
+pub struct InboxMessage {
     pub json: Result<Value, ToolError>,
     pub bytes: usize,
 }
@@ -41,7 +41,7 @@ impl Inbox {
     }
 
     /// Reads once, so it does not block after `poll` has found stdin ready.
-    pub fn read(&mut self, at_eof: AtEof) -> Vec<Message> {
+    pub fn read(&mut self, at_eof: AtEof) -> Vec<InboxMessage> {
         let mut chunk = match rustix::io::read(stdin(), &mut *self.buffer) {
             Err(Errno::AGAIN | Errno::INTR) => return Vec::new(),
             Ok(0) | Err(_) => {
@@ -59,7 +59,7 @@ impl Inbox {
             let is_complete = self.line.pop_if(|last| *last == b'\n').is_some();
             if self.is_skipping || self.line.len() > limits::REQUEST_BYTES {
                 if !self.is_skipping {
-                    messages.push(Message { json: Err(too_long()), bytes: 0 });
+                    messages.push(InboxMessage { json: Err(too_long()), bytes: 0 });
                 }
                 (self.line, self.is_skipping) = (Vec::new(), !is_complete);
             } else if is_complete {
@@ -71,9 +71,9 @@ impl Inbox {
 }
 
 /// Frees the line, which may be huge, before its request runs.
-fn take_message(line: &mut Vec<u8>) -> Option<Message> {
+fn take_message(line: &mut Vec<u8>) -> Option<InboxMessage> {
     let line = mem::take(line);
-    parse_line(&line).map(|json| Message { json, bytes: line.len() })
+    parse_line(&line).map(|json| InboxMessage { json, bytes: line.len() })
 }
 
 fn too_long() -> ToolError {

@@ -15,14 +15,14 @@ use rustix::stdio::{stdin, stdout};
 use serde_json::{Value, json};
 
 pub use self::inbox::AtEof;
-use self::inbox::{Inbox, Message};
+use self::inbox::{Inbox, InboxMessage};
 use self::incoming::Incoming;
 use self::outbox::Outbox;
 use super::caller::Caller;
 use super::{Executor, shell, signals};
 use crate::protocol::request::Request;
 use crate::protocol::workspace::HELD;
-use crate::protocol::{ErrorCode, Reply, ToolError, limits};
+use crate::protocol::{ErrorCode, ToolError, ToolReply, limits};
 
 /// Input is read ahead, to find a `cancel`, until this much is waiting.
 const MOST_QUEUED_BYTES: usize = limits::REQUEST_BYTES;
@@ -100,7 +100,7 @@ impl Session {
     }
 
     fn receive(&mut self) {
-        for Message { json, bytes } in self.inbox.read(self.at_eof) {
+        for InboxMessage { json, bytes } in self.inbox.read(self.at_eof) {
             self.accept(Incoming::interpret(json), bytes);
         }
     }
@@ -116,14 +116,14 @@ impl Session {
                 let question = self.running.as_mut().and_then(|running| running.release.as_mut());
                 let found = question.map(|answer| *answer = Some(allow)).is_some();
                 let text = if found { "answered" } else { "no command is held" };
-                self.outbox.queue(&Reply::success(id, json!({"found": found}), text.to_owned()));
+                self.outbox.queue(&ToolReply::success(id, json!({"found": found}), text.to_owned()));
             }
             Incoming::Input { id, text } => {
                 let found = (self.running.is_some() || !self.queue.is_empty())
                     && self.input.len() < MOST_QUEUED_BYTES;
                 self.input.extend(text.bytes().filter(|_| found));
                 let text = if found { "typed" } else { "no command is running" };
-                self.outbox.queue(&Reply::success(id, json!({"found": found}), text.to_owned()));
+                self.outbox.queue(&ToolReply::success(id, json!({"found": found}), text.to_owned()));
             }
         }
     }
@@ -136,11 +136,11 @@ impl Session {
         let queued = position.and_then(|position| self.queue.remove(position));
         let found = was_running || queued.is_some();
         let text = if found { "cancelled" } else { "no such request is running or waiting" };
-        self.outbox.queue(&Reply::success(id, json!({"found": found}), text.to_owned()));
+        self.outbox.queue(&ToolReply::success(id, json!({"found": found}), text.to_owned()));
         if let Some((request, bytes)) = queued {
             self.queued_bytes -= bytes;
             let error = ToolError::new(ErrorCode::Cancelled, "cancelled before it began");
-            self.outbox.queue(&Reply::failure(request.id, error));
+            self.outbox.queue(&ToolReply::failure(request.id, error));
         }
     }
 }

@@ -25,7 +25,7 @@ const ARGUMENTS: [&str; 10] = [
 ];
 
 /// None of its strings holds a NUL.
-pub struct Command {
+pub struct ShellRequest {
     pub text: String,
     pub timeout: Duration,
     pub max_output: usize,
@@ -38,7 +38,7 @@ pub struct Command {
     pub has_terminal: bool,
 }
 
-impl Command {
+impl ShellRequest {
     pub fn parse(
         mut arguments: Arguments,
         directory: &mut Directory,

@@ -17,7 +17,7 @@ const SMALLEST_RUNAWAY: usize = 16;
 const SLOTS_FOR_A_COMMAND: usize = 4;
 const LONGEST_FAREWELL: Duration = Duration::from_secs(3);
 
-pub struct Jobs {
+pub struct BackgroundProcesses {
     /// Children that were there before any call, like the `tee` of `hh-tools > >(tee log)`.
     strangers: Vec<Process>,
     /// The children at the end of the last call.
@@ -26,7 +26,7 @@ pub struct Jobs {
     helpers: Vec<Process>,
 }
 
-impl Jobs {
+impl BackgroundProcesses {
     pub fn adopt_orphans() -> Self {
         // Where this is refused, orphans go to init, and timeouts fall back on the process group.
         let _ = set_child_subreaper(Some(getpid()));
@@ -96,7 +96,7 @@ impl Jobs {
 }
 
 /// A helper that outlived the executor would stay a zombie where PID 1 is no init.
-impl Drop for Jobs {
+impl Drop for BackgroundProcesses {
     fn drop(&mut self) {
         let give_up = Instant::now() + LONGEST_FAREWELL;
         while reap_each(|_, _| {}) && self.helpers.iter().any(Process::exists) && Instant::now() < give_up {

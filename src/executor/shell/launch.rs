@@ -18,7 +18,7 @@ use rustix::process::Pid;
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
-use super::command::Command;
+use super::command::ShellRequest;
 use super::environment::{DEFAULT_PATH, Environment, entry};
 use super::jobs::is_process_limit;
 use crate::executor::sys::{self, Spawn};
@@ -64,7 +64,7 @@ impl Launcher {
         &self.program
     }
 
-    pub fn start(&mut self, command: &Command, filter: Option<sys::Filter>) -> io::Result<Started> {
+    pub fn start(&mut self, command: &ShellRequest, filter: Option<sys::FilterSetup>) -> io::Result<Started> {
         self.calls += 1;
         let marker = format!("{MARKER_VARIABLE}={}.{}", std::process::id(), self.calls);
         let mut added = vec![CString::new(marker.as_str())?, entry("PWD", &command.directory)?];
@@ -114,7 +114,7 @@ impl Launcher {
     }
 
     /// Works out which step of [`Self::start`] failed.
-    pub fn explain(&self, command: &Command, error: &io::Error) -> ToolError {
+    pub fn explain(&self, command: &ShellRequest, error: &io::Error) -> ToolError {
         let (directory, program) = (command.directory.display(), self.program.display());
         let (code, message) = match (access(command.directory.join("."), Access::EXEC_OK), error.kind()) {
             (Err(_), ErrorKind::PermissionDenied) => {

@@ -21,19 +21,19 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
-pub(super) use self::command::Command;
-use self::jobs::Jobs;
+pub(super) use self::command::ShellRequest;
+use self::jobs::BackgroundProcesses;
 pub(super) use self::jobs::reap;
 use self::launch::{Launcher, Started};
 pub(super) use self::log::drain;
-use self::output::Output;
-use self::report::{Ending, Report};
+use self::output::OutputCollector;
+use self::report::{CommandReport, Termination};
 pub(super) use self::terminate::{kill_until_gone, sleep_a_step};
 use super::caller::Caller;
 use super::done::Done;
 use super::processes::{self, Process};
 use super::role::Role;
-use super::screen::Screen;
+use super::screen::SharedTerminal;
 use super::user::User;
 use crate::protocol::{Background, ToolError};
 
@@ -46,7 +46,7 @@ const SETTLE_BUSY: Duration = Duration::from_millis(400);
 
 pub(super) struct Shell {
     launcher: Launcher,
-    jobs: Jobs,
+    jobs: BackgroundProcesses,
     /// Shared by all calls, because musl maps and unmaps a buffer of this size each time.
     buffer: Box<[u8]>,
 }
@@ -55,7 +55,7 @@ impl Shell {
     pub fn new(user: &User) -> io::Result<Self> {
         Ok(Self {
             launcher: Launcher::new(user)?,
-            jobs: Jobs::adopt_orphans(),
+            jobs: BackgroundProcesses::adopt_orphans(),
             buffer: vec![0; 128 * 1024].into(),
         })
     }
@@ -87,9 +87,9 @@ impl Shell {
 
     pub fn run(
         &mut self,
-        command: &Command,
+        command: &ShellRequest,
         caller: &mut dyn Caller,
-        screen: &mut Screen,
+        screen: &mut SharedTerminal,
         text_bytes: usize,
     ) -> Result<Done, ToolError> {
         let began = Instant::now();
@@ -99,12 +99,12 @@ impl Shell {
             .evicting_if_full(&mut evicted, || self.launcher.start(command, caller.filter()))
             .map_err(|error| self.launcher.explain(command, &error))?;
         caller.started();
-        let mut output = Output::new(pipes, command, &mut self.buffer, caller, screen);
+        let mut output = OutputCollector::new(pipes, command, &mut self.buffer, caller, screen);
 
         let ending = await_ending(shell, began + command.timeout, &mut output);
         let left_running = match ending {
-            Ending::Exited(_) => settle(shell, &self.jobs, &mut output),
-            Ending::TimedOut | Ending::Cancelled => {
+            Termination::Exited(_) => settle(shell, &self.jobs, &mut output),
+            Termination::TimedOut | Termination::Cancelled => {
                 terminate::command(shell, &marker, &mut |until| output.pump(until));
                 Vec::new()
             }
@@ -112,7 +112,7 @@ impl Shell {
         let (captured, open_pipes) = output.finish();
 
         let (mut log, mut log_failure) = (None, None);
-        if matches!(ending, Ending::Exited(_)) && !open_pipes.is_empty() && !command.has_terminal {
+        if matches!(ending, Termination::Exited(_)) && !open_pipes.is_empty() && !command.has_terminal {
             match self.jobs.evicting_if_full(&mut evicted, || log::hand_over(&open_pipes)) {
                 Ok(path) => log = path,
                 Err(error) => log_failure = Some(error),
@@ -124,7 +124,7 @@ impl Shell {
         // A process that is not our child can hold the pipe too.
         let has_jobs = !pids.is_empty() || (log.is_some() && evicted == 0);
         let background = has_jobs.then_some(Background { pids, log });
-        let report = Report {
+        let report = CommandReport {
             ending,
             captured,
             background,
@@ -138,22 +138,22 @@ impl Shell {
 }
 
 /// Unless it has exited, the shell is left unreaped, so that its pid is still safe to signal.
-fn await_ending(shell: Pid, deadline: Instant, output: &mut Output) -> Ending {
+fn await_ending(shell: Pid, deadline: Instant, output: &mut OutputCollector) -> Termination {
     loop {
         output.pump(deadline + output.time_spent_asking());
         if let Some(code) = jobs::reap_and_find(shell) {
-            return Ending::Exited(code);
+            return Termination::Exited(code);
         } else if output.caller_has_cancelled() {
-            return Ending::Cancelled;
+            return Termination::Cancelled;
         } else if Instant::now() >= deadline + output.time_spent_asking() {
-            return Ending::TimedOut;
+            return Termination::TimedOut;
         }
     }
 }
 
 /// Tells the jobs that a command leaves from the helpers that end just after it, such as the `tee`
 /// of `exec > >(tee log)`, whose output belongs in the reply.
-fn settle(shell: Pid, jobs: &Jobs, output: &mut Output) -> Vec<Process> {
+fn settle(shell: Pid, jobs: &BackgroundProcesses, output: &mut OutputCollector) -> Vec<Process> {
     let exited = Instant::now();
     output.read();
     loop {

@@ -7,24 +7,24 @@ use rustix::io::Errno;
 use rustix::pipe::fcntl_setpipe_size;
 
 use super::capture::{Capture, Captured};
-use super::command::Command;
+use super::command::ShellRequest;
 use super::live::Live;
 use crate::executor::caller::Caller;
-use crate::executor::screen::Screen;
+use crate::executor::screen::SharedTerminal;
 
 const DEFAULT_PIPE_BYTES: usize = 64 * 1024;
 /// The most that an ordinary user may ask for.
 const WIDE_PIPE_BYTES: usize = 1024 * 1024;
 const TYPING_PAUSE: Duration = Duration::from_millis(10);
 
-pub struct Output<'a> {
+pub struct OutputCollector<'a> {
     streams: Vec<Stream>,
     live: Option<Live>,
     /// With a terminal, the input that it has not taken yet.
     input: Option<Vec<u8>>,
     buffer: &'a mut [u8],
     caller: &'a mut dyn Caller,
-    screen: &'a mut Screen,
+    screen: &'a mut SharedTerminal,
 }
 
 struct Stream {
@@ -34,13 +34,13 @@ struct Stream {
     is_widened: bool,
 }
 
-impl<'a> Output<'a> {
+impl<'a> OutputCollector<'a> {
     pub fn new(
         pipes: Vec<OwnedFd>,
-        command: &Command,
+        command: &ShellRequest,
         buffer: &'a mut [u8],
         caller: &'a mut dyn Caller,
-        screen: &'a mut Screen,
+        screen: &'a mut SharedTerminal,
     ) -> Self {
         let stream =
             |pipe| Stream { pipe: Some(pipe), capture: Capture::new(command.max_output), is_widened: false };

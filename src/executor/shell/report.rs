@@ -15,14 +15,14 @@ const MOST_PIDS_SHOWN: usize = 8;
 const CLEANED_PER_BYTE_SHOWN: usize = 16;
 
 #[derive(Clone, Copy)]
-pub enum Ending {
+pub enum Termination {
     Exited(i32),
     TimedOut,
     Cancelled,
 }
 
-pub struct Report {
-    pub ending: Ending,
+pub struct CommandReport {
+    pub ending: Termination,
     /// Both streams as one, or stdout and stderr.
     pub captured: Vec<Captured>,
     pub background: Option<Background>,
@@ -33,13 +33,13 @@ pub struct Report {
     pub took: Duration,
 }
 
-impl Report {
+impl CommandReport {
     pub(in crate::executor) fn into_done(self, text_bytes: usize) -> Done {
         let text = self.text(text_bytes);
         let mut result = ShellResult {
             exit_code: self.exit_code(),
-            timed_out: matches!(self.ending, Ending::TimedOut),
-            cancelled: matches!(self.ending, Ending::Cancelled),
+            timed_out: matches!(self.ending, Termination::TimedOut),
+            cancelled: matches!(self.ending, Termination::Cancelled),
             omitted_bytes: self.captured.iter().map(|stream| stream.omitted_bytes).sum(),
             duration_ms: self.took.as_millis() as u64,
             background: self.background,
@@ -55,9 +55,9 @@ impl Report {
 
     fn exit_code(&self) -> i32 {
         match self.ending {
-            Ending::Exited(code) => code,
-            Ending::TimedOut => 124,
-            Ending::Cancelled => 130,
+            Termination::Exited(code) => code,
+            Termination::TimedOut => 124,
+            Termination::Cancelled => 130,
         }
     }
 
@@ -79,9 +79,9 @@ impl Report {
 
     fn notes(&self) -> Vec<String> {
         let ending = match self.ending {
-            Ending::Exited(_) => None,
-            Ending::Cancelled => Some("[cancelled]".to_owned()),
-            Ending::TimedOut => Some(format!(
+            Termination::Exited(_) => None,
+            Termination::Cancelled => Some("[cancelled]".to_owned()),
+            Termination::TimedOut => Some(format!(
                 "[timed out after {} s and was killed. Run long work in the background, as in \
                  `COMMAND >out.log 2>&1 &`, and read out.log later]",
                 self.timeout.as_secs_f64()

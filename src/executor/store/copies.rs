@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{FallocateFlags, fallocate};
 
-use crate::executor::bytes::{self, Space};
+use crate::executor::bytes::{self, DiskSpace};
 use crate::executor::effects::state::{Content, Digest, PathState, is_index};
 use crate::protocol::workspace::Kind;
 
@@ -20,7 +20,7 @@ pub const SAVED: &str = "saved";
 const DRAFT: &str = "draft";
 
 /// Asked between the pieces of a long copy. False gives it up.
-pub type Patience<'a> = &'a mut dyn FnMut() -> bool;
+pub type ShouldContinue<'a> = &'a mut dyn FnMut() -> bool;
 
 pub struct Copies {
     pack: File,
@@ -52,7 +52,7 @@ impl Copies {
         holder: &File,
         path: &Path,
         state: &mut PathState,
-        patience: Patience,
+        patience: ShouldContinue,
     ) -> io::Result<()> {
         if state.size > MAX_PACKED_BYTES {
             self.copy_apart(holder, state, patience)?;
@@ -76,7 +76,12 @@ impl Copies {
     }
 
     /// The same in a file of its own, which can be found again without a journal's help.
-    pub fn copy_apart(&self, holder: &File, state: &mut PathState, patience: Patience) -> io::Result<()> {
+    pub fn copy_apart(
+        &self,
+        holder: &File,
+        state: &mut PathState,
+        patience: ShouldContinue,
+    ) -> io::Result<()> {
         self.check_space(holder, state)?;
         let draft = self.directory.join(DRAFT);
         let copy = self.in_directory(|| File::create(&draft))?;
@@ -94,7 +99,11 @@ impl Copies {
     /// A copy leaves the task half of the free space.
     fn check_space(&self, holder: &File, state: &PathState) -> io::Result<()> {
         let needed = if state.sparse { holder.metadata()?.blocks() * 512 } else { state.size };
-        if needed > Space::around(&self.pack).free / 2 { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+        if needed > DiskSpace::around(&self.pack).free / 2 {
+            Err(ErrorKind::StorageFull.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// What an undo that was cut short had saved of a file that the task moved.

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 use rustix::fs::{FallocateFlags, fallocate};
 use serde::{Deserialize, Serialize};
 
-use crate::executor::bytes::Space;
+use crate::executor::bytes::DiskSpace;
 use crate::executor::effects::path::{RawPath, label, rank, some_of};
 use crate::executor::effects::{Author, Effect, Effects, Listed};
 use crate::executor::repository::Seal;
@@ -58,7 +58,7 @@ struct Header<'a> {
 /// A later line about a path replaces an earlier one.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Line<'a> {
+pub enum JournalLine<'a> {
     /// The path is about to change.
     Open(RawPath, Cow<'a, Effect>),
     Closed(RawPath, Cow<'a, Effect>),
@@ -94,24 +94,24 @@ impl Journal {
         }
     }
 
-    fn replay(&mut self, line: Line, unsettled: &mut Unsettled) -> Result<(), String> {
+    fn replay(&mut self, line: JournalLine, unsettled: &mut Unsettled) -> Result<(), String> {
         match line {
-            Line::Open(path, _) | Line::Closed(path, _) if !is_plain(&path) => {
+            JournalLine::Open(path, _) | JournalLine::Closed(path, _) if !is_plain(&path) => {
                 return Err(format!("{:?} is no plain absolute path", &*path));
             }
-            Line::Open(path, effect) => {
+            JournalLine::Open(path, effect) => {
                 unsettled.paths.insert(path.clone());
                 self.effects.insert(path, effect.into_owned());
             }
-            Line::Closed(path, effect) => {
+            JournalLine::Closed(path, effect) => {
                 unsettled.paths.remove(&path);
                 self.effects.insert(path, effect.into_owned());
             }
-            Line::Compared(directory, author) => _ = unsettled.compared.insert(directory, author),
-            Line::Repository(root, seal) => _ = self.repositories.insert(root, seal),
-            Line::Gap(why) => _ = self.gaps.insert(why),
-            Line::Contested => self.is_contested = true,
-            Line::Settled => {
+            JournalLine::Compared(directory, author) => _ = unsettled.compared.insert(directory, author),
+            JournalLine::Repository(root, seal) => _ = self.repositories.insert(root, seal),
+            JournalLine::Gap(why) => _ = self.gaps.insert(why),
+            JournalLine::Contested => self.is_contested = true,
+            JournalLine::Settled => {
                 // What is still open was left as it had been found.
                 std::mem::take(unsettled).paths.iter().for_each(|path| _ = self.effects.remove(path));
             }
@@ -210,7 +210,7 @@ impl JournalFile {
     fn flush(&mut self) -> io::Result<()> {
         let end = self.end + self.buffer.len() as u64;
         if end + RESERVE_BYTES / 2 > self.reserved_to {
-            let reserve = RESERVE_BYTES.min(Space::around(&self.file).free / 4);
+            let reserve = RESERVE_BYTES.min(DiskSpace::around(&self.file).free / 4);
             let _ = fallocate(&self.file, FallocateFlags::KEEP_SIZE, end, reserve);
             self.reserved_to = end + RESERVE_BYTES;
         }

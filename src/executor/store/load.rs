@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::journal::{Journal, JournalFile, Line, Unsettled};
+use super::journal::{Journal, JournalFile, JournalLine, Unsettled};
 use super::legacy;
 use super::places::Stores;
 use super::record::{self, JOURNAL, Record};
@@ -48,8 +48,8 @@ pub fn load(record: &mut Record, stores: &Stores) -> io::Result<Journal> {
 
     let closed = paths
         .iter()
-        .filter_map(|path| Some(Line::Closed(path.clone(), Cow::Borrowed(journal.effects.of(path)?))));
-    let saved = record.append(closed.chain([Line::Settled]));
+        .filter_map(|path| Some(JournalLine::Closed(path.clone(), Cow::Borrowed(journal.effects.of(path)?))));
+    let saved = record.append(closed.chain([JournalLine::Settled]));
     record.stamp(last_sign_of_life);
     if saved.is_ok() {
         record.finish(&journal);

@@ -11,7 +11,7 @@ use super::kept::Kept;
 use super::load;
 use super::places::{Stores, TASKS, children};
 use super::record::{self, Record};
-use crate::executor::bytes::Space;
+use crate::executor::bytes::DiskSpace;
 use crate::executor::tree::Reader;
 
 pub const MAX_TASKS: usize = 20;
@@ -32,7 +32,8 @@ pub fn prune(stores: &Stores) {
         }
     }
     for place in stores.private() {
-        let budget = File::open(place).map_or(MAX_BYTES, |dir| MAX_BYTES.min(Space::around(dir).total / 4));
+        let budget =
+            File::open(place).map_or(MAX_BYTES, |dir| MAX_BYTES.min(DiskSpace::around(dir).total / 4));
         let dated = |path: PathBuf| (Reverse(date(&path)), path);
         let mut records: Vec<_> = children(&place.join(TASKS)).into_iter().map(dated).collect();
         records.sort_unstable();

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::copies::Copies;
-use super::journal::{FORMAT, Journal, JournalFile, Line, unknown_format};
-use crate::executor::bytes::Space;
+use super::journal::{FORMAT, Journal, JournalFile, JournalLine, unknown_format};
+use crate::executor::bytes::DiskSpace;
 use crate::executor::effects::path::RawPath;
 
 pub const JOURNAL: &str = "journal.jsonl";
@@ -88,7 +88,7 @@ impl Record {
         Ok(())
     }
 
-    pub fn append<'a>(&mut self, lines: impl IntoIterator<Item = Line<'a>>) -> io::Result<()> {
+    pub fn append<'a>(&mut self, lines: impl IntoIterator<Item = JournalLine<'a>>) -> io::Result<()> {
         self.journal.as_mut().ok_or(ErrorKind::Unsupported)?.append(lines)
     }
 
@@ -114,7 +114,7 @@ impl Record {
         }
         self.copies
             .keep_only(journal.effects.changes().flat_map(|(_, it)| [&it.before, &it.after]).flatten());
-        if Space::around(&self.lock).free > ROOMY_BYTES {
+        if DiskSpace::around(&self.lock).free > ROOMY_BYTES {
             self.release_reserve();
         }
     }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::plan::{Planner, Progress, Step, is_locked};
+use super::plan::{Planner, RestoreState, RestoreStep, is_locked};
 use super::restore::{remove_drafts, restore};
 use crate::executor::effects::path::{RawPath, label};
 use crate::executor::effects::{self, Listed};
@@ -50,8 +50,8 @@ pub fn undo(record: &mut Record, journal: &Journal, workdir: &Path, force: bool)
     let unlocked = unlock_directories(journal);
     let planner = Planner { workdir, copies: &record.copies, journal, unfinished: &unfinished, force };
     let mut steps = planner.plan(is_open);
-    state.left = paths(&steps, Step::is_stopped);
-    state.unfinished = paths(&steps, Step::is_going);
+    state.left = paths(&steps, RestoreStep::is_stopped);
+    state.unfinished = paths(&steps, RestoreStep::is_going);
     state.unfinished.extend(unfinished.intersection(&state.left).cloned());
     let _ = record.save_undo_state(&state);
 
@@ -60,8 +60,8 @@ pub fn undo(record: &mut Record, journal: &Journal, workdir: &Path, force: bool)
     for (directory, mode) in unlocked.into_iter().rev() {
         let _ = tree::place(directory).and_then(|place| place.set_mode(mode));
     }
-    state.left = paths(&steps, Step::is_stopped);
-    let failed = paths(&steps, |step| matches!(step.progress, Progress::Failed(_)));
+    state.left = paths(&steps, RestoreStep::is_stopped);
+    let failed = paths(&steps, |step| matches!(step.progress, RestoreState::Failed(_)));
     state
         .unfinished
         .retain(|path| failed.contains(path) || unfinished.contains(path) && state.left.contains(path));
@@ -107,18 +107,18 @@ fn unlock_directories(journal: &Journal) -> Vec<(&RawPath, u32)> {
     as_found.filter_map(|listed| Some((listed.0, unlock(listed)?))).collect()
 }
 
-fn paths<'a>(steps: &[Step<'a>], wanted: impl Fn(&Step<'a>) -> bool) -> BTreeSet<RawPath> {
+fn paths<'a>(steps: &[RestoreStep<'a>], wanted: impl Fn(&RestoreStep<'a>) -> bool) -> BTreeSet<RawPath> {
     steps.iter().filter(|step| wanted(step)).map(|step| step.path.clone()).collect()
 }
 
 /// A repository is one entry.
-fn skipped(steps: &[Step], journal: &Journal, workdir: &Path) -> Vec<Skipped> {
+fn skipped(steps: &[RestoreStep], journal: &Journal, workdir: &Path) -> Vec<Skipped> {
     let mut seen = BTreeSet::new();
     let entries = steps.iter().filter_map(|step| {
         let (reason, failed) = match &step.progress {
-            Progress::LeftAlone(reason) => (reason.clone(), false),
-            Progress::Failed(reason) => (reason.clone(), true),
-            Progress::Going | Progress::AlreadyBack => return None,
+            RestoreState::LeftAlone(reason) => (reason.clone(), false),
+            RestoreState::Failed(reason) => (reason.clone(), true),
+            RestoreState::Going | RestoreState::AlreadyBack => return None,
         };
         let path = journal.root_of(step.path).unwrap_or(step.path);
         seen.insert((path, failed)).then(|| Skipped { path: label(path, workdir), reason, failed })

@@ -16,12 +16,12 @@ pub const CHANGED_SINCE: &str = "someone has changed it since";
 /// It says which packages' files are there, as a repository says which files are checked out.
 const PACKAGE_DATABASE: &str = "/var/lib/dpkg/status";
 
-pub struct Step<'a> {
+pub struct RestoreStep<'a> {
     pub path: &'a RawPath,
     pub effect: &'a Effect,
     /// What is there.
     pub now: Option<Box<PathState>>,
-    pub progress: Progress,
+    pub progress: RestoreState,
     /// Another path, to which the task moved the old content.
     pub moved_to: Option<&'a RawPath>,
     /// `effect.before`, once undo has found or saved content that the task did not save.
@@ -33,24 +33,24 @@ pub struct Step<'a> {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Progress {
+pub enum RestoreState {
     Going,
     AlreadyBack,
     LeftAlone(String),
     Failed(String),
 }
 
-impl Step<'_> {
+impl RestoreStep<'_> {
     pub fn before(&self) -> Option<&PathState> {
         self.saved.as_deref().or(self.effect.before.as_deref())
     }
 
     pub fn is_going(&self) -> bool {
-        self.progress == Progress::Going
+        self.progress == RestoreState::Going
     }
 
     pub fn is_stopped(&self) -> bool {
-        matches!(self.progress, Progress::LeftAlone(_) | Progress::Failed(_))
+        matches!(self.progress, RestoreState::LeftAlone(_) | RestoreState::Failed(_))
     }
 
     /// Only the mode or the owner is left to restore.
@@ -78,7 +78,7 @@ pub struct Planner<'a, 'j> {
 
 impl<'j> Planner<'_, 'j> {
     /// A step for each change that is `wanted`, parents first.
-    pub fn plan(&self, wanted: impl Fn(&RawPath) -> bool) -> Vec<Step<'j>> {
+    pub fn plan(&self, wanted: impl Fn(&RawPath) -> bool) -> Vec<RestoreStep<'j>> {
         let journal = self.journal;
         let (holders, mut reader) = (Holders::among(&journal.effects), Reader::default());
         let changes = journal.effects.changes().filter(|(path, _)| wanted(path));
@@ -100,7 +100,7 @@ impl<'j> Planner<'_, 'j> {
         }
     }
 
-    fn assess(&self, path: &'j RawPath, effect: &'j Effect, reader: &mut Reader) -> Step<'j> {
+    fn assess(&self, path: &'j RawPath, effect: &'j Effect, reader: &mut Reader) -> RestoreStep<'j> {
         let (before, after) = effect.sides();
         let resumed = self.unfinished.contains(path);
         let may_match = |now: &PathState| {
@@ -115,21 +115,21 @@ impl<'j> Planner<'_, 'j> {
         let half_written =
             resumed && now.as_ref().zip(before).is_some_and(|(now, before)| self.is_start_of(now, before));
         let on_the_way = |now: &PathState| before.iter().chain(&after).any(|side| side.same_content(now));
-        let left_alone = |reason: &str| Progress::LeftAlone(reason.to_owned());
+        let left_alone = |reason: &str| RestoreState::LeftAlone(reason.to_owned());
         let progress = if let Some(error) = unreadable {
-            Progress::Failed(error.to_string())
+            RestoreState::Failed(error.to_string())
         } else if alike(now.as_deref(), before) {
-            Progress::AlreadyBack
+            RestoreState::AlreadyBack
         } else if !(alike(now.as_deref(), after)
             || half_written
             || resumed && now.as_deref().is_none_or(on_the_way))
         {
             left_alone(CHANGED_SINCE)
         } else if self.force || resumed {
-            Progress::Going
+            RestoreState::Going
         } else {
             match effect.author {
-                Author::Task | Author::Assumed => Progress::Going,
+                Author::Task | Author::Assumed => RestoreState::Going,
                 Author::Shared => {
                     left_alone("another process changed it along with the task; --force reverses it")
                 }
@@ -139,12 +139,14 @@ impl<'j> Planner<'_, 'j> {
             }
         };
         // The task may have locked its own user out, as `chmod -R a-w` does.
-        let locked_as =
-            now.as_deref().filter(|now| progress == Progress::Going && is_locked(now)).map(|now| now.mode);
+        let locked_as = now
+            .as_deref()
+            .filter(|now| progress == RestoreState::Going && is_locked(now))
+            .map(|now| now.mode);
         if let Some(mode) = locked_as {
             let _ = tree::place(path).and_then(|place| place.set_mode(mode | 0o700));
         }
-        Step { path, effect, now, progress, moved_to: None, saved: None, half_written, locked_as }
+        RestoreStep { path, effect, now, progress, moved_to: None, saved: None, half_written, locked_as }
     }
 
     fn is_start_of(&self, now: &PathState, before: &PathState) -> bool {
@@ -154,13 +156,13 @@ impl<'j> Planner<'_, 'j> {
             && now.digest == self.copies.digest(before, now.size)
     }
 
-    fn find_content(&self, step: &mut Step<'j>, holders: &Holders<'j>, reader: &mut Reader) {
+    fn find_content(&self, step: &mut RestoreStep<'j>, holders: &Holders<'j>, reader: &mut Reader) {
         let Some(before) = step.effect.before.as_deref().filter(|before| before.has_content()) else {
             return;
         };
         if before.is_saved() {
             if !self.copies.is_sound(before) {
-                step.progress = Progress::Failed("the copy of it is damaged".to_owned());
+                step.progress = RestoreState::Failed("the copy of it is damaged".to_owned());
             }
             return;
         }
@@ -171,7 +173,7 @@ impl<'j> Planner<'_, 'j> {
         let Some((holder, left)) =
             holders.of(step.path, before).and_then(|(path, it)| Some((path, it.after.as_deref()?)))
         else {
-            step.progress = Progress::Failed("there is no copy of it".to_owned());
+            step.progress = RestoreState::Failed("there is no copy of it".to_owned());
             return;
         };
         let may_match = |now: &PathState| now.size == left.size && left.digest.is_some();
@@ -187,29 +189,29 @@ impl<'j> Planner<'_, 'j> {
         } else {
             let holder = label(holder, self.workdir);
             step.progress =
-                Progress::LeftAlone(format!("it was moved to {holder}, which someone has changed since"));
+                RestoreState::LeftAlone(format!("it was moved to {holder}, which someone has changed since"));
         }
     }
 
-    fn check_seals(&self, steps: &mut [Step]) {
+    fn check_seals(&self, steps: &mut [RestoreStep]) {
         for (root, seal) in &self.journal.repositories {
             let mut inside: Vec<_> = steps.iter_mut().filter(|step| step.path.starts_with(root)).collect();
-            if inside.iter().all(|step| step.progress == Progress::AlreadyBack) {
+            if inside.iter().all(|step| step.progress == RestoreState::AlreadyBack) {
                 continue;
             }
             let has_changed =
-                |step: &&mut Step| step.progress == Progress::LeftAlone(CHANGED_SINCE.to_owned());
+                |step: &&mut RestoreStep| step.progress == RestoreState::LeftAlone(CHANGED_SINCE.to_owned());
             if inside.iter().any(has_changed) || !seal.holds(root, &self.journal.effects, self.workdir) {
                 let reason = "someone else has worked in the repository";
-                inside.iter_mut().for_each(|step| step.progress = Progress::LeftAlone(reason.to_owned()));
+                inside.iter_mut().for_each(|step| step.progress = RestoreState::LeftAlone(reason.to_owned()));
             }
         }
     }
 
-    fn keep_repositories_whole(&self, steps: &mut [Step]) {
+    fn keep_repositories_whole(&self, steps: &mut [RestoreStep]) {
         for root in self.journal.repositories.keys() {
             let stopped = steps.iter().find(|step| step.is_stopped() && step.path.starts_with(root));
-            let Some(Step { progress, effect, .. }) = stopped else { continue };
+            let Some(RestoreStep { progress, effect, .. }) = stopped else { continue };
             // Files that went back while their commit stayed would be half an undo.
             let trees = if effect.is_listed() && !self.force { work_trees(root) } else { Vec::new() };
             let progress = progress.clone();
@@ -220,13 +222,13 @@ impl<'j> Planner<'_, 'j> {
                     && !self.unfinished.contains(step.path)
                 {
                     let reason = "its repository stays as it is; --force reverses the file all the same";
-                    step.progress = Progress::LeftAlone(reason.to_owned());
+                    step.progress = RestoreState::LeftAlone(reason.to_owned());
                 }
             }
         }
     }
 
-    fn keep_packages_whole(&self, steps: &mut [Step]) {
+    fn keep_packages_whole(&self, steps: &mut [RestoreStep]) {
         if self.force
             || !steps.iter().any(|step| step.is_stopped() && **step.path == *Path::new(PACKAGE_DATABASE))
         {
@@ -235,13 +237,13 @@ impl<'j> Planner<'_, 'j> {
         let is_own = |path: &Path| path.starts_with(self.workdir) && self.workdir.parent().is_some();
         for step in steps.iter_mut().filter(|step| step.is_going() && !is_own(step.path)) {
             let reason = "the list of packages stays as it is; --force reverses the file all the same";
-            step.progress = Progress::LeftAlone(reason.to_owned());
+            step.progress = RestoreState::LeftAlone(reason.to_owned());
         }
     }
 
     /// After `mv a b`, if someone has made a new `a`, then `b` is the only place for the old one. And after
     /// `gzip huge.log` without a copy, anything that the task made may be all that is left of it.
-    fn spare_what_is_left(&self, steps: &mut [Step]) {
+    fn spare_what_is_left(&self, steps: &mut [RestoreStep]) {
         let stopped = || steps.iter().filter(|step| step.is_stopped());
         let digest = |state: &Option<Box<PathState>>| {
             state.as_ref().filter(|state| state.kind == Kind::File && state.size > 0)?.digest
@@ -249,12 +251,14 @@ impl<'j> Planner<'_, 'j> {
         let by_digest: HashMap<_, _> =
             stopped().filter_map(|step| Some((digest(&step.effect.before)?, step.path))).collect();
         let holders = Holders::among(&self.journal.effects);
-        let holder_of =
-            |step: &Step| holders.of(step.path, step.effect.before.as_ref().filter(|old| !old.is_saved())?);
+        let holder_of = |step: &RestoreStep| {
+            holders.of(step.path, step.effect.before.as_ref().filter(|old| !old.is_saved())?)
+        };
         let by_holder: HashMap<_, _> =
             stopped().filter_map(|step| Some((holder_of(step)?.0, step.path))).collect();
-        let is_lost =
-            |step: &&Step| matches!(step.progress, Progress::Failed(_)) && step.effect.loses_content();
+        let is_lost = |step: &&RestoreStep| {
+            matches!(step.progress, RestoreState::Failed(_)) && step.effect.loses_content()
+        };
         let lost = stopped().find(is_lost).map(|step| label(step.path, self.workdir));
 
         for step in steps.iter_mut().filter(|step| step.is_going()) {
@@ -266,9 +270,9 @@ impl<'j> Planner<'_, 'j> {
             {
                 let origin = label(origin, self.workdir);
                 step.progress =
-                    Progress::LeftAlone(format!("it holds the old {origin}, which cannot go back"));
+                    RestoreState::LeftAlone(format!("it holds the old {origin}, which cannot go back"));
             } else if let Some(lost) = lost.as_ref().filter(|_| is_new) {
-                step.progress = Progress::LeftAlone(format!("it may hold all that is left of {lost}"));
+                step.progress = RestoreState::LeftAlone(format!("it may hold all that is left of {lost}"));
             }
         }
     }

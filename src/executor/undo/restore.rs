@@ -11,7 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::plan::{CHANGED_SINCE, Progress, Step};
+use super::plan::{CHANGED_SINCE, RestoreState, RestoreStep};
 use crate::executor::bytes::{self, is_out_of_space};
 use crate::executor::effects::path::RawPath;
 use crate::executor::effects::state::{Digest, PathState, Timestamp, timestamp_of};
@@ -48,7 +48,12 @@ pub fn remove_drafts(unfinished: &BTreeSet<RawPath>) {
 
 /// Afterwards a step that is still going has been done. Returns the task's versions that were deleted,
 /// since there was no space to keep them.
-pub fn restore(steps: &mut [Step], copies: &mut Copies, journal: &Journal, kept: &Kept) -> Vec<RawPath> {
+pub fn restore(
+    steps: &mut [RestoreStep],
+    copies: &mut Copies,
+    journal: &Journal,
+    kept: &Kept,
+) -> Vec<RawPath> {
     let mut old_times: Vec<_> = steps.iter().filter_map(|step| Some(step.before()?.modified)).collect();
     old_times.sort_unstable();
     let began = timestamp_of(SystemTime::now());
@@ -59,7 +64,7 @@ pub fn restore(steps: &mut [Step], copies: &mut Copies, journal: &Journal, kept:
 }
 
 impl Restorer<'_> {
-    fn run(&mut self, steps: &mut [Step]) {
+    fn run(&mut self, steps: &mut [RestoreStep]) {
         (0..steps.len()).for_each(|origin| self.fetch_moved_file(steps, origin));
         self.may_discard = !steps.iter().any(|step| step.is_stopped() && step.effect.loses_content());
         self.free_space(steps);
@@ -67,7 +72,7 @@ impl Restorer<'_> {
         let removed: BTreeSet<_> =
             steps.iter().filter(|step| !keeps_kind(step)).map(|step| step.path).collect();
         let journal = self.journal;
-        let waits_for = |step: &Step| {
+        let waits_for = |step: &RestoreStep| {
             let root = journal.root_of(step.path).filter(|root| !removed.contains(root));
             root.filter(|root| step.effect.before.is_none() && is_object(root, step.path))
         };
@@ -97,7 +102,7 @@ impl Restorer<'_> {
     }
 
     /// Moves it back or, where its old place is not free yet, saves it.
-    fn fetch_moved_file(&mut self, steps: &mut [Step], origin: usize) {
+    fn fetch_moved_file(&mut self, steps: &mut [RestoreStep], origin: usize) {
         let step = &steps[origin];
         let Some((holder, before)) =
             step.moved_to.zip(step.effect.before.as_deref()).filter(|_| step.is_going())
@@ -119,7 +124,7 @@ impl Restorer<'_> {
             return;
         }
         // Another name of the same file may have taken it back already.
-        let taken = |step: &&Step| step.moved_to == Some(holder) && step.has_old_content();
+        let taken = |step: &&RestoreStep| step.moved_to == Some(holder) && step.has_old_content();
         let gone = leaving.filter(|&at| steps[at].now.is_none());
         let holder = gone.and_then(|_| steps.iter().find(taken)).map_or(holder, |step| step.path);
         let mut saved = before.clone();
@@ -132,14 +137,14 @@ impl Restorer<'_> {
             Ok(()) => steps[origin].saved = Some(Box::new(saved)),
             Err(error) => {
                 for at in leaving.into_iter().chain([origin]) {
-                    steps[at].progress = Progress::Failed(error.to_string());
+                    steps[at].progress = RestoreState::Failed(error.to_string());
                 }
             }
         }
     }
 
     /// On a disk that the task has filled, deletes the largest of its own files.
-    fn free_space(&mut self, steps: &mut [Step]) {
+    fn free_space(&mut self, steps: &mut [RestoreStep]) {
         let mut going: Vec<_> =
             steps.iter_mut().filter(|step| step.is_going() && !step.has_old_content()).collect();
         let to_write = going.iter().filter_map(|step| step.before());
@@ -165,7 +170,7 @@ impl Restorer<'_> {
     }
 
     /// Takes away what the task made, where nothing of the same kind is to replace it.
-    fn clear(&mut self, step: &Step) -> io::Result<()> {
+    fn clear(&mut self, step: &RestoreStep) -> io::Result<()> {
         match step.now.as_ref().filter(|_| !keeps_kind(step)).map(|now| now.kind) {
             None => Ok(()),
             Some(Kind::Directory) => untouched(step)?.remove_empty_directory(),
@@ -173,7 +178,7 @@ impl Restorer<'_> {
         }
     }
 
-    fn put_back(&mut self, step: &Step) -> io::Result<()> {
+    fn put_back(&mut self, step: &RestoreStep) -> io::Result<()> {
         let Some(before) = step.before().filter(|_| !step.has_old_content()) else { return Ok(()) };
         let place = tree::place(step.path)?;
         if before.kind == Kind::Directory {
@@ -201,7 +206,7 @@ impl Restorer<'_> {
         }
     }
 
-    fn finish(&self, step: &Step) -> io::Result<()> {
+    fn finish(&self, step: &RestoreStep) -> io::Result<()> {
         let Some(before) = step.before() else { return Ok(()) };
         let place = tree::place(step.path)?;
         if before.kind == Kind::File && step.effect.after.is_some() && !step.effect.keeps_content() {
@@ -223,7 +228,7 @@ impl Restorer<'_> {
 
     /// Where the task wrote into a file, so does undo: a service may hold it open, and it may have
     /// other names. False if that cannot be done.
-    fn rewrite(&self, step: &Step, before: &PathState) -> io::Result<bool> {
+    fn rewrite(&self, step: &RestoreStep, before: &PathState) -> io::Result<bool> {
         let is_only_here = !before.is_saved();
         let is_same_file =
             |now: &&PathState| is_only_here || (now.inode.1 == before.inode.1 && now.links <= before.links);
@@ -264,7 +269,7 @@ impl Restorer<'_> {
         Ok(true)
     }
 
-    fn displace(&mut self, step: &Step) -> io::Result<()> {
+    fn displace(&mut self, step: &RestoreStep) -> io::Result<()> {
         let place = untouched(step)?;
         // One with another name needs no keeping, and would stay linked to that.
         if step.half_written || place.describe()?.links > 1 {
@@ -282,20 +287,20 @@ impl Restorer<'_> {
         }
     }
 
-    fn is_expendable(&self, step: &Step) -> bool {
+    fn is_expendable(&self, step: &RestoreStep) -> bool {
         let is_file = step.now.as_ref().is_some_and(|now| now.kind == Kind::File);
         self.may_discard && is_file && self.journal.is_expendable(step.effect)
     }
 
-    fn discard(&mut self, place: &DirEntry, step: &Step) -> io::Result<()> {
+    fn discard(&mut self, place: &DirEntry, step: &RestoreStep) -> io::Result<()> {
         place.remove_file()?;
         self.discarded.push(step.path.clone());
         Ok(())
     }
 
     /// A file that is back must not stay linked to the store.
-    fn drop_hard_links(&self, steps: &[Step]) {
-        let link = |step: &Step| self.copies.hard_link(step.before()?);
+    fn drop_hard_links(&self, steps: &[RestoreStep]) {
+        let link = |step: &RestoreStep| self.copies.hard_link(step.before()?);
         let needed: HashSet<_> = steps.iter().filter(|step| step.is_stopped()).filter_map(link).collect();
         let is_back = |path: &Path| path.symlink_metadata().is_ok_and(|it| it.nlink() > 1);
         for link in steps.iter().filter_map(link).filter(|link| !needed.contains(link) && is_back(link)) {
@@ -305,7 +310,7 @@ impl Restorer<'_> {
 }
 
 /// The place of a step, if it still holds what the planner saw.
-fn untouched<'s>(step: &Step<'s>) -> io::Result<DirEntry<'s>> {
+fn untouched<'s>(step: &RestoreStep<'s>) -> io::Result<DirEntry<'s>> {
     let place = tree::place(step.path)?;
     match step.now.as_ref().filter(|now| now.kind != Kind::Directory) {
         Some(now) if !place.describe().is_ok_and(|found| found.same_stamp(now)) => {
@@ -315,23 +320,23 @@ fn untouched<'s>(step: &Step<'s>) -> io::Result<DirEntry<'s>> {
     }
 }
 
-fn advance(step: &mut Step, work: impl FnOnce(&Step) -> io::Result<()>) {
+fn advance(step: &mut RestoreStep, work: impl FnOnce(&RestoreStep) -> io::Result<()>) {
     if !step.is_going() {
         return;
     }
-    let left_alone = |reason: &str| Progress::LeftAlone(reason.to_owned());
+    let left_alone = |reason: &str| RestoreState::LeftAlone(reason.to_owned());
     step.progress = match work(step).map_err(|error| (error.kind(), error)) {
-        Ok(()) => Progress::Going,
+        Ok(()) => RestoreState::Going,
         Err((ErrorKind::DirectoryNotEmpty, _)) => left_alone("it holds other files"),
         Err((ErrorKind::NotFound | ErrorKind::NotADirectory, _)) => left_alone("its directory is gone"),
         Err((ErrorKind::ResourceBusy, error)) if error.raw_os_error().is_none() => left_alone(CHANGED_SINCE),
         Err((_, error)) if is_out_of_space(&error) => {
-            Progress::Failed("the disk is full; free some space and undo again".into())
+            RestoreState::Failed("the disk is full; free some space and undo again".into())
         }
-        Err((_, error)) => Progress::Failed(error.to_string()),
+        Err((_, error)) => RestoreState::Failed(error.to_string()),
     };
 }
 
-fn keeps_kind(step: &Step) -> bool {
+fn keeps_kind(step: &RestoreStep) -> bool {
     step.effect.before.as_ref().map(|state| state.kind) == step.now.as_ref().map(|state| state.kind)
 }

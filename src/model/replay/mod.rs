@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::file::RecordingFile;
-use super::chat::{Error, Reply, Request};
+use super::chat::{ChatRequest, ModelError, Reply};
 use super::provider::Provider;
 use super::think::Think;
 use super::traits::Traits;
 use crate::interrupt::Interrupt;
 
-pub struct Recording {
+pub struct Replay {
     file: RecordingFile<Entry>,
     /// A write has failed.
     has_stopped: bool,
@@ -34,14 +34,14 @@ enum Entry {
     },
     Answer {
         #[serde(flatten)]
-        question: Question,
+        question: ReplayKey,
         answer: Answer,
     },
 }
 
 /// All that decides a reply.
 #[derive(Serialize, Deserialize)]
-pub struct Question {
+pub struct ReplayKey {
     /// A digest of all but the two limits.
     key: String,
     max_tokens: u32,
@@ -57,10 +57,10 @@ enum Answer {
     PromptTooLong,
 }
 
-impl Question {
+impl ReplayKey {
     /// The conversation is taken from `body`, as the model gets it, so that what an encoding leaves
     /// out, such as the ids of calls for Ollama, causes no miss.
-    pub fn new(provider: Provider, request: &Request, body: &Value, window: u32) -> Self {
+    pub fn new(provider: Provider, request: &ChatRequest, body: &Value, window: u32) -> Self {
         let [model, system, messages, tools] =
             ["model", "system", "messages", "tools"].map(|field| &body[field]);
         let seed = request.seed.filter(|_| request.temperature > 0.0);
@@ -93,13 +93,13 @@ impl Question {
     }
 }
 
-impl Recording {
-    pub fn open(path: &Path, stop: &Interrupt) -> Result<Self, Error> {
+impl Replay {
+    pub fn open(path: &Path, stop: &Interrupt) -> Result<Self, ModelError> {
         match RecordingFile::open(path, stop) {
             Ok(file) => Ok(Self { file, has_stopped: false, trouble: None }),
             Err(error) => {
                 stop.check()?;
-                Err(Error::Failed(format!(
+                Err(ModelError::Failed(format!(
                     "cannot use the recording {path:?} ({error:#}): mend it, or name another file in --replay"
                 )))
             }
@@ -118,13 +118,13 @@ impl Recording {
     }
 
     /// The oldest that serves, so that what is added later cannot change a run that replays.
-    pub fn answer(&self, asked: &Question, provider: Provider) -> Option<Result<Reply, Error>> {
+    pub fn answer(&self, asked: &ReplayKey, provider: Provider) -> Option<Result<Reply, ModelError>> {
         self.file.entries().iter().find_map(|entry| match entry {
             Entry::Answer { question, answer } if asked.is_served_by(question, answer) => {
                 Some(match answer {
                     Answer::Reply(reply) => Ok(reply.clone()),
-                    Answer::ToolsUnsupported => Err(Error::ToolsUnsupported),
-                    Answer::PromptTooLong => Err(Error::PromptTooLong(provider)),
+                    Answer::ToolsUnsupported => Err(ModelError::ToolsUnsupported),
+                    Answer::PromptTooLong => Err(ModelError::PromptTooLong(provider)),
                 })
             }
             _ => None,
@@ -142,12 +142,12 @@ impl Recording {
         self.add(&Entry::Model { provider, name: name.to_owned(), is_default, traits: traits.clone() }, stop);
     }
 
-    pub fn add_answer(&mut self, question: Question, outcome: &Result<Reply, Error>, stop: &Interrupt) {
+    pub fn add_answer(&mut self, question: ReplayKey, outcome: &Result<Reply, ModelError>, stop: &Interrupt) {
         let answer = match outcome {
             Ok(reply) => Answer::Reply(reply.clone()),
-            Err(Error::ToolsUnsupported) => Answer::ToolsUnsupported,
-            Err(Error::PromptTooLong(_)) => Answer::PromptTooLong,
-            Err(Error::Interrupted(_) | Error::Failed(_)) => return,
+            Err(ModelError::ToolsUnsupported) => Answer::ToolsUnsupported,
+            Err(ModelError::PromptTooLong(_)) => Answer::PromptTooLong,
+            Err(ModelError::Interrupted(_) | ModelError::Failed(_)) => return,
         };
         self.add(&Entry::Answer { question, answer }, stop);
     }
@@ -176,7 +176,7 @@ mod tests {
     fn the_seed_counts_only_when_the_model_samples() {
         let body = json!({"model": "m", "messages": [{"role": "user", "content": "é"}]});
         let key = |temperature, seed| {
-            let request = Request {
+            let request = ChatRequest {
                 messages: &[],
                 tools: &[],
                 temperature,
@@ -184,7 +184,7 @@ mod tests {
                 max_tokens: 9,
                 wants_odds: false,
             };
-            Question::new(Provider::Ollama, &request, &body, 99).key
+            ReplayKey::new(Provider::Ollama, &request, &body, 99).key
         };
         assert_eq!([key(0.0, 1), key(0.0, 2)], ["fd4c087c2c87cf7a0f6cb9b80ae54901"; 2]);
         assert_ne!(key(0.8, 1), key(0.8, 2));

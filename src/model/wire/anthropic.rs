@@ -6,11 +6,11 @@ use super::body::{BadBody, Delta, foreign, object};
 use super::json::{append, copy_fields, fields, has_text, items};
 use super::pairing::paired;
 use super::refusal::excerpt;
-use crate::model::chat::{Message, Reply, Request, ToolCall};
+use crate::model::chat::{ChatRequest, Message, Reply, ToolCall};
 
 pub const CHAT: &str = "/messages";
 
-pub fn encode(model: &str, request: &Request) -> Value {
+pub fn encode(model: &str, request: &ChatRequest) -> Value {
     let mut body = json!({
         "model": model,
         "max_tokens": request.max_tokens,
@@ -38,7 +38,7 @@ pub fn encode(model: &str, request: &Request) -> Value {
 }
 
 /// Turns must alternate, start with the user's, and hold no blank text.
-fn turns(request: &Request) -> Value {
+fn turns(request: &ChatRequest) -> Value {
     // Tool blocks may be refused in a request that offers no tools, so there they become text.
     let structured = !request.tools.is_empty();
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::body::{BadBody, Delta, foreign, object};
 use super::json::{append, copy_fields, has_text, items, picked, tokens};
 use super::openai;
-use crate::model::chat::{Message, Reply, Request};
+use crate::model::chat::{ChatRequest, Message, Reply};
 use crate::model::think::Think;
 use crate::model::traits::Traits;
 
@@ -89,7 +89,7 @@ pub fn preload(model: &str, load: LoadOptions, traits: &Traits) -> Value {
 
 pub fn encode(
     model: &str,
-    request: &Request,
+    request: &ChatRequest,
     load: LoadOptions,
     think: Option<Think>,
     traits: &Traits,

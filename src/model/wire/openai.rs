@@ -6,7 +6,7 @@ use super::body::{BadBody, Delta, foreign, object};
 use super::json::{append, copy_fields, has_text, items, picked, tokens};
 use super::pairing::paired;
 use super::refusal::excerpt;
-use crate::model::chat::{Message, Reply, Request, ToolCall};
+use crate::model::chat::{ChatRequest, Message, Reply, ToolCall};
 use crate::model::think::Think;
 use crate::model::traits::Traits;
 
@@ -46,7 +46,7 @@ pub fn traits(list: &Value, name: &str) -> Traits {
     }
 }
 
-pub fn encode(model: &str, request: &Request, think: Option<Think>) -> Value {
+pub fn encode(model: &str, request: &ChatRequest, think: Option<Think>) -> Value {
     let messages: Value = paired(request.messages).iter().map(message).collect();
     let mut body = json!({"model": model, "messages": messages, "max_tokens": request.max_tokens});
     add_sampling(&mut body, request);
@@ -61,14 +61,14 @@ pub fn encode(model: &str, request: &Request, think: Option<Think>) -> Value {
     body
 }
 
-pub fn add_sampling(fields: &mut Value, request: &Request) {
+pub fn add_sampling(fields: &mut Value, request: &ChatRequest) {
     fields["temperature"] = request.temperature.into();
     if let Some(seed) = request.seed {
         fields["seed"] = seed.into();
     }
 }
 
-pub fn ask_for_odds(body: &mut Value, request: &Request) {
+pub fn ask_for_odds(body: &mut Value, request: &ChatRequest) {
     if request.wants_odds {
         copy_fields(body, &json!({"logprobs": true, "top_logprobs": 5}));
     }
@@ -80,7 +80,7 @@ pub fn first_tokens(tokens: &Value) -> Vec<(String, f64)> {
     items(&tokens[0]["top_logprobs"]).iter().filter_map(odds).collect()
 }
 
-pub fn add_tools(body: &mut Value, request: &Request) {
+pub fn add_tools(body: &mut Value, request: &ChatRequest) {
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(|tool| {
             let function =

@@ -7,7 +7,7 @@ use super::number::{Number, Spelled};
 use crate::query::options::{DateOrder, Decimal};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum CellKind {
     Integer(Decimal),
     Real(Decimal),
     Date {
@@ -20,11 +20,11 @@ pub enum Kind {
     },
     /// As a spreadsheet counts days.
     SerialDate,
-    Text(Text),
+    Text(TextKind),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Text {
+pub enum TextKind {
     Ascii,
     Unicode,
     /// Such as EU, NA and APAC, among which NA is a value.
@@ -37,7 +37,7 @@ pub enum Text {
     Truth,
 }
 
-impl Kind {
+impl CellKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Integer(_) => "integer",
@@ -49,7 +49,7 @@ impl Kind {
 
     /// Whether the cell's value is its own text.
     pub fn has_text(self, cell: &str) -> bool {
-        matches!(self, Self::Text(text) if !is_null(cell) || (text == Text::Codes && cell == "NA"))
+        matches!(self, Self::Text(text) if !is_null(cell) || (text == TextKind::Codes && cell == "NA"))
     }
 
     pub fn value(self, cell: &str) -> Value {

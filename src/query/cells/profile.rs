@@ -3,7 +3,7 @@
 use chrono::Datelike;
 
 use super::date::{Moment, THIS_YEAR, serial_day};
-use super::kind::{Kind, Text, is_null, is_placeholder, truth};
+use super::kind::{CellKind, TextKind, is_null, is_placeholder, truth};
 use super::number::{Number, Spelled, is_digits};
 use super::readings::Readings;
 use crate::query::notes::{Position, Sightings};
@@ -27,8 +27,8 @@ pub struct Conventions {
 }
 
 #[derive(Clone)]
-pub struct Typed {
-    pub kind: Kind,
+pub struct InferredKind {
+    pub kind: CellKind,
     /// Why a query cannot use the column until an option settles it.
     pub ambiguity: Option<String>,
     /// Why a text column cannot be summed.
@@ -38,8 +38,8 @@ pub struct Typed {
     pub notes: Vec<String>,
 }
 
-impl Typed {
-    pub fn new(kind: Kind) -> Self {
+impl InferredKind {
+    pub fn new(kind: CellKind) -> Self {
         Self { kind, ambiguity: None, no_number: None, no_order: None, notes: Vec::new() }
     }
 }
@@ -166,25 +166,25 @@ impl Profile {
         readings.is_possible() && readings.fitting > 2 * self.words.count
     }
 
-    pub fn decide(&self, name: &str, file: Conventions) -> Typed {
+    pub fn decide(&self, name: &str, file: Conventions) -> InferredKind {
         let is_named = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
         // The last word says what a column holds: `phone_calls` are counted, and a `zip_code` is not.
         let is_identifier =
             regex!(r"(?:^|_)(?:version|phone|zip|zipcode|postcode)(?:_(?:number|no|code|\d+))?$")
                 .is_match(name);
         let is_number = self.holds(&self.numbers) && self.other_units.count == 0 && !is_identifier;
-        let mut typed = Typed::new(Kind::Text(self.text()));
+        let mut typed = InferredKind::new(CellKind::Text(self.text()));
         if self.holds(&self.dates) && (!is_number || is_named(&["date", "day"])) {
             self.decide_date(name, file, &mut typed);
         } else if is_number && !self.has_non_serial && is_named(&["date"]) && !name.ends_with("to_date") {
-            typed.kind = Kind::SerialDate;
+            typed.kind = CellKind::SerialDate;
         } else if is_number {
             self.decide_number(name, file, &mut typed);
         } else {
             self.explain_text(name, &mut typed);
             typed.no_order.take_if(|_| is_identifier);
         }
-        if !matches!(typed.kind, Kind::Text(_)) {
+        if !matches!(typed.kind, CellKind::Text(_)) {
             typed.notes.extend(
                 self.words.note(&format!("words in the {} column {name} are NULL", typed.kind.name())),
             );
@@ -194,7 +194,7 @@ impl Profile {
         typed
     }
 
-    fn decide_date(&self, name: &str, file: Conventions, typed: &mut Typed) {
+    fn decide_date(&self, name: &str, file: Conventions, typed: &mut InferredKind) {
         // Those who write dots put the day first.
         let order = self.date_order().or(file.dates).or((!self.has_undotted_date).then_some(Dmy));
         if order.is_none() && self.dates.differing.count > 0 {
@@ -215,10 +215,10 @@ impl Profile {
             typed.no_order = self.other_zones.cite();
         }
         let (order, with_offset) = (order.unwrap_or(Dmy), with_offset && !self.has_named_zone);
-        typed.kind = Kind::Date { order, with_clock: self.has_clock, with_offset, is_past };
+        typed.kind = CellKind::Date { order, with_clock: self.has_clock, with_offset, is_past };
     }
 
-    fn decide_number(&self, name: &str, file: Conventions, typed: &mut Typed) {
+    fn decide_number(&self, name: &str, file: Conventions, typed: &mut InferredKind) {
         let stated = self.decimal().or(file.decimal);
         // Outside a table of cells, the `1,2` of another field is likelier a list.
         let known = stated.or(file.decimal_elsewhere.filter(|_| file.separator.is_some()));
@@ -242,12 +242,15 @@ impl Profile {
             }
         }
         let decimal = known.unwrap_or(Point);
-        typed.kind =
-            if self.has_fraction[decimal as usize] { Kind::Real(decimal) } else { Kind::Integer(decimal) };
+        typed.kind = if self.has_fraction[decimal as usize] {
+            CellKind::Real(decimal)
+        } else {
+            CellKind::Integer(decimal)
+        };
     }
 
-    fn explain_text(&self, name: &str, typed: &mut Typed) {
-        if matches!(self.text(), Text::Padded | Text::Truth) {
+    fn explain_text(&self, name: &str, typed: &mut InferredKind) {
+        if matches!(self.text(), TextKind::Padded | TextKind::Truth) {
             return;
         }
         typed.no_number =
@@ -268,15 +271,15 @@ impl Profile {
         }
     }
 
-    fn text(&self) -> Text {
+    fn text(&self) -> TextKind {
         match self.width {
-            None => Text::Ascii,
-            _ if self.has_unicode => Text::Unicode,
-            _ if !self.has_non_truth => Text::Truth,
-            _ if !self.has_non_code => Text::Codes,
-            _ if self.has_mixed_case_id && !self.has_space => Text::Ids,
-            _ if !self.has_non_padded => Text::Padded,
-            _ => Text::Ascii,
+            None => TextKind::Ascii,
+            _ if self.has_unicode => TextKind::Unicode,
+            _ if !self.has_non_truth => TextKind::Truth,
+            _ if !self.has_non_code => TextKind::Codes,
+            _ if self.has_mixed_case_id && !self.has_space => TextKind::Ids,
+            _ if !self.has_non_padded => TextKind::Padded,
+            _ => TextKind::Ascii,
         }
     }
 }

@@ -4,7 +4,7 @@ use chrono::{NaiveDate, NaiveDateTime};
 use rusqlite::types::Value;
 
 use super::date::{Moment, SERIAL_EPOCH, month_number};
-use super::kind::{Kind, Text, truth};
+use super::kind::{CellKind, TextKind, truth};
 use super::number::{Spelled, is_digits, show_real};
 use crate::query::options::{DateOrder, Decimal};
 
@@ -13,7 +13,7 @@ pub const SAMPLES: usize = 1000;
 
 #[derive(Clone)]
 pub struct CellStyle {
-    kind: Kind,
+    kind: CellKind,
     number: NumberStyle,
     /// For chrono.
     date_format: String,
@@ -33,15 +33,15 @@ struct NumberStyle {
 }
 
 impl CellStyle {
-    pub fn new(kind: Kind, samples: &[String]) -> Self {
+    pub fn new(kind: CellKind, samples: &[String]) -> Self {
         let samples =
             Vec::from_iter(samples.iter().map(String::as_str).filter(|it| kind.value(it) != Value::Null));
         let number = match kind {
-            Kind::Integer(decimal) | Kind::Real(decimal) => NumberStyle::new(&samples, decimal),
+            CellKind::Integer(decimal) | CellKind::Real(decimal) => NumberStyle::new(&samples, decimal),
             _ => NumberStyle::new(&[], Decimal::Point),
         };
         let date_format =
-            if let Kind::Date { order, .. } = kind { date_format(&samples, order) } else { None };
+            if let CellKind::Date { order, .. } = kind { date_format(&samples, order) } else { None };
         let width = samples.first().map_or(0, |first| first.len());
         Self {
             kind,
@@ -53,7 +53,7 @@ impl CellStyle {
     }
 
     /// For a column that has no cells yet, and is worked out from one of this style.
-    pub fn for_derived(&self, kind: Kind) -> Self {
+    pub fn for_derived(&self, kind: CellKind) -> Self {
         let NumberStyle { mark, decimals, .. } = self.number;
         let number = NumberStyle { mark, decimals: decimals.filter(|it| *it > 0), ..NumberStyle::default() };
         Self { number, ..Self::new(kind, &[]) }
@@ -61,7 +61,7 @@ impl CellStyle {
 
     /// Whether the column has no place for all of the value's decimals. One decimal is too few to be meant.
     pub fn rounded(&self, value: &Value) -> Option<Value> {
-        let (Value::Real(real), Some(decimals @ 2..), Kind::Real(_)) =
+        let (Value::Real(real), Some(decimals @ 2..), CellKind::Real(_)) =
             (value, self.number.decimals, self.kind)
         else {
             return None;
@@ -81,13 +81,15 @@ impl CellStyle {
             Value::Blob(bytes) => String::from_utf8_lossy(bytes).into_owned(),
         };
         let styled = match (self.kind, value) {
-            (Kind::Text(Text::Truth), _) => {
+            (CellKind::Text(TextKind::Truth), _) => {
                 let truth = truth(&text).or(matches!(&*text, "0" | "1").then_some(text == "1"));
                 truth.map(|truth| self.truths[usize::from(truth)].clone())
             }
-            (Kind::Text(Text::Padded), _) if is_digits(&text) => Some(format!("{text:0>0$}", self.width)),
-            (Kind::Date { .. }, _) => self.date(&text),
-            (Kind::SerialDate, _) => {
+            (CellKind::Text(TextKind::Padded), _) if is_digits(&text) => {
+                Some(format!("{text:0>0$}", self.width))
+            }
+            (CellKind::Date { .. }, _) => self.date(&text),
+            (CellKind::SerialDate, _) => {
                 text.parse::<NaiveDate>().ok().map(|day| (day - SERIAL_EPOCH).num_days().to_string())
             }
             (_, Value::Integer(_) | Value::Real(_)) => Some(self.number.write(&text, self.kind, value)),
@@ -133,7 +135,7 @@ impl NumberStyle {
         }
     }
 
-    fn write(&self, plain: &str, kind: Kind, value: &Value) -> String {
+    fn write(&self, plain: &str, kind: CellKind, value: &Value) -> String {
         let (sign, digits) = plain.split_at(usize::from(plain.starts_with('-')));
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let mut text = format!("{sign}{}", self.before);
@@ -141,7 +143,7 @@ impl NumberStyle {
             text.extend(self.grouping.filter(|_| index > 0 && (whole.len() - index) % 3 == 0));
             text.push(digit);
         }
-        let is_count = matches!(value, Value::Integer(_)) && !matches!(kind, Kind::Real(_));
+        let is_count = matches!(value, Value::Integer(_)) && !matches!(kind, CellKind::Real(_));
         let fraction = format!("{fraction:0<0$}", self.decimals.filter(|_| !is_count).unwrap_or(0));
         text.extend((!fraction.is_empty()).then_some(self.mark));
         text + &fraction + &self.after
@@ -207,19 +209,20 @@ mod tests {
 
     #[test]
     fn a_new_cell_looks_like_the_others() {
-        let date = |order, with_clock| Kind::Date { order, with_clock, with_offset: false, is_past: false };
+        let date =
+            |order, with_clock| CellKind::Date { order, with_clock, with_offset: false, is_past: false };
         let (day, text) = (|| Value::Text("2025-03-07".into()), |text: &str| Value::Text(text.into()));
         for (kind, samples, value, expected) in [
-            (Kind::Real(Decimal::Point), "3.10|4.25", Value::Real(7.0), "7.00"),
-            (Kind::Real(Decimal::Point), "3.1|4.25", Value::Real(7.0), "7"),
-            (Kind::Real(Decimal::Point), "$1,250.50|($2.00)", Value::Real(-12345.6), "-$12,345.60"),
-            (Kind::Real(Decimal::Comma), "1.250,50 €|2,00 €", Value::Real(1000.5), "1.000,50 €"),
-            (Kind::Integer(Decimal::Point), "12%|n/a", Value::Integer(5), "5%"),
-            (Kind::Integer(Decimal::Point), "1|2", text("unknown"), "unknown"),
-            (Kind::Text(Text::Padded), "007|012", text("19"), "019"),
-            (Kind::Text(Text::Truth), "Yes", text("0"), "No"),
-            (Kind::Text(Text::Truth), "TRUE", text("false"), "FALSE"),
-            (Kind::SerialDate, "45296", text("2024-02-17"), "45339"),
+            (CellKind::Real(Decimal::Point), "3.10|4.25", Value::Real(7.0), "7.00"),
+            (CellKind::Real(Decimal::Point), "3.1|4.25", Value::Real(7.0), "7"),
+            (CellKind::Real(Decimal::Point), "$1,250.50|($2.00)", Value::Real(-12345.6), "-$12,345.60"),
+            (CellKind::Real(Decimal::Comma), "1.250,50 €|2,00 €", Value::Real(1000.5), "1.000,50 €"),
+            (CellKind::Integer(Decimal::Point), "12%|n/a", Value::Integer(5), "5%"),
+            (CellKind::Integer(Decimal::Point), "1|2", text("unknown"), "unknown"),
+            (CellKind::Text(TextKind::Padded), "007|012", text("19"), "019"),
+            (CellKind::Text(TextKind::Truth), "Yes", text("0"), "No"),
+            (CellKind::Text(TextKind::Truth), "TRUE", text("false"), "FALSE"),
+            (CellKind::SerialDate, "45296", text("2024-02-17"), "45339"),
             (date(DateOrder::Dmy, false), "15.01.2024", day(), "07.03.2025"),
             (date(DateOrder::Mdy, false), "12/25/24|1/5/24", day(), "3/7/25"),
             (date(DateOrder::Dmy, false), "May 5, 2024|June 15, 2024", day(), "March 7, 2025"),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::document::Document;
 use super::notation::Notation;
-use crate::query::cells::kind::{Kind, Text};
+use crate::query::cells::kind::{CellKind, TextKind};
 use crate::query::sql::{Selection, Spelling};
 use crate::query::table::Table;
 
@@ -24,7 +24,7 @@ pub fn excerpt(tables: &mut [Table], sql: &str, note: &mut dyn FnMut(&str)) -> R
     let syntax =
         document.syntax.as_deref().context("a log has only whole lines; use SELECT *, or --format csv")?;
     let own = tables[0].survey(&|_| true, usize::MAX)?.columns;
-    let computed = Notation::of_new(Kind::Text(Text::Ascii), &own, None, &document, syntax);
+    let computed = Notation::of_new(CellKind::Text(TextKind::Ascii), &own, None, &document, syntax);
     let labelled = |name: &String| {
         let label = selection
             .columns

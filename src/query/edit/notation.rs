@@ -5,7 +5,7 @@ use rusqlite::types::Value;
 
 use super::document::Document;
 use super::syntax::RowSyntax;
-use crate::query::cells::kind::{Kind, Text};
+use crate::query::cells::kind::{CellKind, TextKind};
 use crate::query::cells::style::{CellStyle, SAMPLES};
 use crate::query::table::Column;
 
@@ -37,21 +37,22 @@ impl<'a> Notation<'a> {
 
     /// For a column that the file lacks, after the habits of its `columns`. Numbers follow the one at `model`.
     pub fn of_new(
-        kind: Kind,
+        kind: CellKind,
         columns: &[Column],
         model: Option<usize>,
         document: &'a Document,
         syntax: &'a dyn RowSyntax,
     ) -> Self {
-        let is_number = |column: &&Column| matches!(column.typed.kind, Kind::Integer(_) | Kind::Real(_));
+        let is_number =
+            |column: &&Column| matches!(column.typed.kind, CellKind::Integer(_) | CellKind::Real(_));
         let is_prose =
-            |column: &&Column| matches!(column.typed.kind, Kind::Text(text) if text != Text::Truth);
+            |column: &&Column| matches!(column.typed.kind, CellKind::Text(text) if text != TextKind::Truth);
         let notation = |column: Option<&Column>| column.map(|column| Self::of(column, document, syntax));
         let real = columns.iter().find(|it| Some(it.position) == model);
         let (number, prose) =
             (notation(real.or(columns.iter().find(is_number))), notation(columns.iter().rfind(is_prose)));
         let is_json = syntax.has_types();
-        let quotes_text = (is_json && kind != Kind::Text(Text::Truth))
+        let quotes_text = (is_json && kind != CellKind::Text(TextKind::Truth))
             || (!is_json && prose.is_some_and(|it| it.quotes[0]));
         Self {
             syntax,

@@ -14,7 +14,7 @@ use super::notation::Notation;
 use super::syntax::RowSyntax;
 use crate::executor::FileContent;
 use crate::query::output::cell_text;
-use crate::query::record::Record;
+use crate::query::record::RowBuffer;
 use crate::query::sql::Changed;
 use crate::query::table::{Column, Table};
 
@@ -159,7 +159,7 @@ impl<'a> Editor<'a> {
         Ok(Revision { is_kept, rows, others: headers.chain(asides).collect::<Result<_>>()? })
     }
 
-    fn own_row(&mut self, id: usize, record: &Record, values: &[Value]) -> Result<Cow<'a, str>> {
+    fn own_row(&mut self, id: usize, record: &RowBuffer, values: &[Value]) -> Result<Cow<'a, str>> {
         let old_text = self.document.row(id);
         let mut row = Cow::from(old_text);
         for (index, value) in values.iter().enumerate() {

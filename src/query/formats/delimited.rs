@@ -9,12 +9,12 @@ use super::layout::{Layout, reader};
 use super::members::span_in;
 use crate::query::cells::number::is_unit;
 use crate::query::notes::{Position, Remarks, Sightings};
-use crate::query::record::{Record, Sink, Span};
+use crate::query::record::{RowBuffer, Sink, Span};
 
 /// How many rows at the end may be totals and remarks.
 const FOOTER_ROWS: usize = 5;
 
-pub fn read(layout: &Layout, mut text: impl BufRead, record: &mut Record, sink: Sink) -> Result<Remarks> {
+pub fn read(layout: &Layout, mut text: impl BufRead, record: &mut RowBuffer, sink: Sink) -> Result<Remarks> {
     let mut skipped_bytes = 0;
     for _ in 0..layout.skipped {
         skipped_bytes += text.skip_until(b'\n')?;
@@ -39,7 +39,7 @@ pub fn read(layout: &Layout, mut text: impl BufRead, record: &mut Record, sink: 
 
 struct Rows<'a> {
     layout: &'a Layout,
-    record: &'a mut Record,
+    record: &'a mut RowBuffer,
     sink: Sink<'a>,
     /// Of the header in force, or of the first row.
     width: usize,
@@ -56,7 +56,7 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(layout: &'a Layout, record: &'a mut Record, sink: Sink<'a>) -> Self {
+    fn new(layout: &'a Layout, record: &'a mut RowBuffer, sink: Sink<'a>) -> Self {
         let [figures_in_titles, left_out, other_headers, long, runaway] = Default::default();
         let (positions, footer, remarks) = Default::default();
         Self {

@@ -12,7 +12,7 @@ use super::lines::each_line;
 use super::members::{Member, members, span_in, unquoted};
 use crate::query::notes::{Position, Remarks, Sightings};
 use crate::query::options::Options;
-use crate::query::record::{Record, Sink, Span};
+use crate::query::record::{RowBuffer, Sink, Span};
 
 type Object = Map<String, Value>;
 
@@ -59,7 +59,7 @@ impl Json {
         }
     }
 
-    pub fn read(&self, text: impl BufRead, record: &mut Record, sink: Sink) -> Result<Remarks> {
+    pub fn read(&self, text: impl BufRead, record: &mut RowBuffer, sink: Sink) -> Result<Remarks> {
         let (mut misfits, mut others, mut label) = (Sightings::default(), Arrays::default(), String::new());
         let mut emit = |item: &str, place, span| {
             let Some(members) = members(item) else {
@@ -150,7 +150,7 @@ impl Arrays {
     }
 }
 
-fn flatten(label: &mut String, object: &[Member], record: &mut Record) {
+fn flatten(label: &mut String, object: &[Member], record: &mut RowBuffer) {
     let prefix = label.len();
     for Member { key, value } in object {
         label.push_str(&unquoted(key).unwrap_or_default());

@@ -11,7 +11,7 @@ use super::log_lines::{self, ACCESS, APPLICATION, SYSLOG};
 use super::logfmt::pairs;
 use crate::query::cells::date::month_number;
 use crate::query::notes::{Remarks, Sightings};
-use crate::query::record::{Record, Sink};
+use crate::query::record::{RowBuffer, Sink};
 
 #[derive(Clone, Copy)]
 pub enum Log {
@@ -33,7 +33,7 @@ impl Log {
         {
             return None;
         }
-        let mut record = Record::new::<&str>(&[]);
+        let mut record = RowBuffer::new::<&str>(&[]);
         let mut fits = |log: &Self, percent: usize| {
             let parsed = lines.iter().filter(|line| log.parse(line, &mut record).is_some()).count();
             parsed > 0 && 100 * parsed >= percent * lines.len()
@@ -67,7 +67,7 @@ impl Log {
     }
 
     /// Fills in the fields, and returns the part of the line that may hold pairs.
-    fn parse<'a>(self, line: &'a str, record: &mut Record) -> Option<&'a str> {
+    fn parse<'a>(self, line: &'a str, record: &mut RowBuffer) -> Option<&'a str> {
         let mut fill = |fields: &[&'a str]| {
             fields.iter().enumerate().for_each(|(position, field)| record.put(position, field));
             fields.last().copied()
@@ -87,7 +87,7 @@ impl Log {
         self,
         text: impl BufRead,
         modified: SystemTime,
-        record: &mut Record,
+        record: &mut RowBuffer,
         sink: Sink,
     ) -> Result<Remarks> {
         let seconds = modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
@@ -116,7 +116,7 @@ impl Log {
 }
 
 /// A pair fills a field that the line left empty, and never replaces one.
-fn put_pair(key: &str, value: &str, last_field: usize, record: &mut Record) {
+fn put_pair(key: &str, value: &str, last_field: usize, record: &mut RowBuffer) {
     let value = value.replace("\\\"", "\"");
     let is_taken = |field| field <= last_field && (field == 0 || !record.as_written(field).is_empty());
     match record.position(key).is_some_and(is_taken) {

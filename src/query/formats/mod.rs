@@ -18,8 +18,8 @@ use self::layout::Layout;
 use self::logs::Log;
 use super::notes::Remarks;
 use super::options::Options;
-use super::record::{Record, Sink};
-use super::source::{HEAD_BYTES, Source};
+use super::record::{RowBuffer, Sink};
+use super::source::{DataFile, HEAD_BYTES};
 use crate::words::lists;
 
 const SOURCE_CODE: &str = "c cc cpp css go h html java js lua php pl py rb rs sh sql toml ts xml yaml yml";
@@ -32,7 +32,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn detect(source: &mut Source, options: &Options) -> Result<Self> {
+    pub fn detect(source: &mut DataFile, options: &Options) -> Result<Self> {
         let mut bytes = Vec::new();
         source.text()?.take(HEAD_BYTES).read_to_end(&mut bytes).context("it cannot be read")?;
         let head = String::from_utf8_lossy(&bytes);
@@ -88,7 +88,7 @@ impl Format {
         }
     }
 
-    pub fn read(&self, source: &mut Source, record: &mut Record, sink: Sink) -> Result<Remarks> {
+    pub fn read(&self, source: &mut DataFile, record: &mut RowBuffer, sink: Sink) -> Result<Remarks> {
         let modified = source.modified;
         let text = source.text()?;
         let mut remarks = match self {

@@ -10,8 +10,8 @@ use super::database::{self, ROW_NUMBER};
 use super::rewrite::{assigned, column_at, rewrite};
 use super::schema::Schema;
 use super::tokens::{Query, quote};
-use crate::query::cells::kind::{Kind, Text};
-use crate::query::cells::profile::Typed;
+use crate::query::cells::kind::{CellKind, TextKind};
+use crate::query::cells::profile::InferredKind;
 use crate::query::names::{letters, next_name};
 use crate::query::table::{Column, Table};
 
@@ -47,7 +47,7 @@ impl Changed {
         let database = schema.create()?;
         schema.load(&database, tables)?;
         let before = schema.columns[0].clone();
-        let is_model = |it: &&Column| matches!(it.typed.kind, Kind::Real(_)) && query.mentions(&it.name);
+        let is_model = |it: &&Column| matches!(it.typed.kind, CellKind::Real(_)) && query.mentions(&it.name);
         let mut changed = Self {
             after: before.clone(),
             model_column: before.iter().find(is_model).map(|column| column.position),
@@ -175,7 +175,11 @@ impl Changed {
                 position: self.before.iter().chain(&self.after).map(|it| it.position + 1).max().unwrap_or(0),
                 name: self.free_name(&name, None)?,
                 label: name,
-                typed: Typed::new(Kind::Text(if is_truth { Text::Truth } else { Text::Ascii })),
+                typed: InferredKind::new(CellKind::Text(if is_truth {
+                    TextKind::Truth
+                } else {
+                    TextKind::Ascii
+                })),
                 has_twin: false,
             };
             self.after.push(column.clone());

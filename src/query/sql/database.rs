@@ -10,10 +10,10 @@ use rusqlite::{Connection, Result, Statement};
 use super::tokens::quote;
 use super::{aggregates, functions};
 use crate::query::cells::date::Moment;
-use crate::query::cells::kind::{Kind, Text, truth};
+use crate::query::cells::kind::{CellKind, TextKind, truth};
 use crate::query::names::identifier;
-use crate::query::record::Record;
-use crate::query::source::Source;
+use crate::query::record::RowBuffer;
+use crate::query::source::DataFile;
 use crate::query::table::{Column, Table};
 
 /// The table, and each sort, goes to a temporary file once it outgrows this.
@@ -34,7 +34,7 @@ pub fn twin_name(column: &Column) -> String {
 }
 
 /// A table's further names.
-pub fn aliases(source: &Source) -> Vec<String> {
+pub fn aliases(source: &DataFile) -> Vec<String> {
     let (stem, _) = source.stem_and_extension();
     let names = [&source.path, source.file_name(), stem, &identifier(stem)].map(str::to_owned);
     let is_free = |name: &String| !name.is_empty() && !name.to_lowercase().starts_with("sqlite_");
@@ -94,7 +94,7 @@ pub fn load(
     Ok(inserted.and_then(|_| database.execute_batch("COMMIT")))
 }
 
-fn insert(statement: &mut Statement, record: &Record, columns: &[Column]) -> Result<usize> {
+fn insert(statement: &mut Statement, record: &RowBuffer, columns: &[Column]) -> Result<usize> {
     let mut twins = columns.len();
     for (column, parameter) in columns.iter().zip(1..) {
         let (kind, cell) = (column.typed.kind, record.cell(column.position));
@@ -110,17 +110,17 @@ fn insert(statement: &mut Statement, record: &Record, columns: &[Column]) -> Res
     statement.raw_execute()
 }
 
-fn declaration(kind: Kind) -> &'static str {
+fn declaration(kind: CellKind) -> &'static str {
     match kind {
-        Kind::Integer(_) => "INTEGER",
-        Kind::Real(_) => "REAL",
-        Kind::Date { with_offset: true, .. } => "TEXT COLLATE instant",
-        Kind::Text(Text::Ids) => "TEXT",
-        Kind::Date { .. } | Kind::SerialDate => "TEXT COLLATE moment",
-        Kind::Text(Text::Ascii | Text::Codes) => "TEXT COLLATE nocase",
-        Kind::Text(Text::Unicode) => "TEXT COLLATE caseless",
-        Kind::Text(Text::Padded) => "TEXT COLLATE padded",
-        Kind::Text(Text::Truth) => "TEXT COLLATE truth",
+        CellKind::Integer(_) => "INTEGER",
+        CellKind::Real(_) => "REAL",
+        CellKind::Date { with_offset: true, .. } => "TEXT COLLATE instant",
+        CellKind::Text(TextKind::Ids) => "TEXT",
+        CellKind::Date { .. } | CellKind::SerialDate => "TEXT COLLATE moment",
+        CellKind::Text(TextKind::Ascii | TextKind::Codes) => "TEXT COLLATE nocase",
+        CellKind::Text(TextKind::Unicode) => "TEXT COLLATE caseless",
+        CellKind::Text(TextKind::Padded) => "TEXT COLLATE padded",
+        CellKind::Text(TextKind::Truth) => "TEXT COLLATE truth",
     }
 }
 

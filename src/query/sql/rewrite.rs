@@ -5,8 +5,8 @@ use anyhow::{Result, bail};
 use rusqlite::types::Value;
 
 use super::database::twin_name;
-use super::tokens::{Query, Token, quote, spells};
-use crate::query::cells::kind::{Kind, Text};
+use super::tokens::{Query, SqlToken, quote, spells};
+use crate::query::cells::kind::{CellKind, TextKind};
 use crate::query::names::letters;
 use crate::query::output::cell_text;
 use crate::query::table::Column;
@@ -43,7 +43,7 @@ pub fn assigned(query: &Query) -> Vec<usize> {
 }
 
 /// The column that a token names, by its identifier or as the file spells it.
-pub fn column_at<'a>(tokens: &[Token], at: usize, columns: &'a [Column]) -> Option<&'a Column> {
+pub fn column_at<'a>(tokens: &[SqlToken], at: usize, columns: &'a [Column]) -> Option<&'a Column> {
     let is = |at: usize, words| tokens.get(at).is_some_and(|token| token.is(words));
     let token = tokens.get(at).filter(|token| token.is_name())?;
     if is(at + 1, "( . by") || is(at.wrapping_sub(1), "from join") {
@@ -63,7 +63,7 @@ pub fn column_at<'a>(tokens: &[Token], at: usize, columns: &'a [Column]) -> Opti
 }
 
 /// The text that the column at `at` is tested for, if that is one which reads as NULL, such as `N/A`.
-pub fn sought_null(tokens: &[Token], at: usize, column: &Column) -> Option<String> {
+pub fn sought_null(tokens: &[SqlToken], at: usize, column: &Column) -> Option<String> {
     let text = tokens.get(at + 2)?.literal().filter(|_| tokens[at + 1].is("= == != <>"))?;
     let is_word = !text.is_empty() && !text.contains(|c: char| c.is_ascii_digit());
     (is_word && column.typed.kind.value(&text) == Value::Null).then_some(text)
@@ -75,7 +75,7 @@ pub fn as_typed(name: &str) -> String {
 }
 
 struct Sql<'a> {
-    tokens: &'a [Token],
+    tokens: &'a [SqlToken],
     assigned: Vec<usize>,
     /// What each token becomes.
     output: Vec<String>,
@@ -112,7 +112,9 @@ impl<'a> Sql<'a> {
         let is_operand = self.is(at + 1, "+ - * /")
             || self.follows(start, 1, "+ - /")
             || (self.follows(start, 1, "*") && !self.follows(start, 2, "select ,"));
-        if matches!(column.typed.kind, Kind::Date { .. } | Kind::SerialDate) && self.is_added_to(start, at) {
+        if matches!(column.typed.kind, CellKind::Date { .. } | CellKind::SerialDate)
+            && self.is_added_to(start, at)
+        {
             bail!(
                 "{} is a date, which + and - cannot take; use DATEDIFF(a, b) or DATE(a, '+7 days')",
                 column.name
@@ -136,7 +138,7 @@ impl<'a> Sql<'a> {
             at + 1 == self.tokens.len() || self.is(at + 1, "and or then ) ; , where group order limit is");
         let is_condition = (self.follows(start, 1, "where and or not when") && ends_condition)
             || (self.follows(start, 2, "iif if") && self.is(at + 1, ","));
-        if column.typed.kind == Kind::Text(Text::Truth) && (is_summed || is_operand || is_condition) {
+        if column.typed.kind == CellKind::Text(TextKind::Truth) && (is_summed || is_operand || is_condition) {
             self.output[start].insert(0, '(');
             self.output[at].push_str(" = 1)");
         }
@@ -166,10 +168,10 @@ impl<'a> Sql<'a> {
         } else if self.is(at + 1, COMPARISONS) || self.is(at + 1, "between") {
             let second = (self.is(at + 1, "between") && self.is(at + 3, "and")).then_some(at + 4);
             for at in [at + 2].into_iter().chain(second) {
-                let text = self.tokens.get(at).and_then(Token::literal);
+                let text = self.tokens.get(at).and_then(SqlToken::literal);
                 let is_as_in_sql = |text: &String| regex!(r"^(\d{4}-|-?\d+(\.\d+)?$)").is_match(text);
-                let text =
-                    text.filter(|text| !matches!(column.typed.kind, Kind::Text(_)) && !is_as_in_sql(text));
+                let text = text
+                    .filter(|text| !matches!(column.typed.kind, CellKind::Text(_)) && !is_as_in_sql(text));
                 if let Some(value) = text.and_then(|text| cell_text(&column.typed.kind.value(&text))) {
                     self.output[at] = format!("'{value}'");
                 }

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use super::rewrite::{assigned, column_at, sought_null};
 use super::tokens::Query;
 use super::{database, errors};
-use crate::query::cells::profile::Typed;
+use crate::query::cells::profile::InferredKind;
 use crate::query::table::{Column, Table};
 
 #[derive(Clone)]
@@ -69,7 +69,7 @@ impl Schema {
     /// Whether a query would be the same, and get the same values, under both.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let gist = |column: Column| {
-            let Typed { kind, ambiguity, no_number, no_order, .. } = column.typed;
+            let InferredKind { kind, ambiguity, no_number, no_order, .. } = column.typed;
             (column.name, column.has_twin, kind, [ambiguity, no_number, no_order].map(|why| why.is_some()))
         };
         self.all_columns().into_iter().map(gist).eq(other.all_columns().into_iter().map(gist))

@@ -13,7 +13,7 @@ use super::database::{self, ROW_NUMBER, TWIN, twin_name};
 use super::rewrite::{as_typed, column_at, rewrite};
 use super::schema::Schema;
 use super::tokens::{Query, quote};
-use crate::query::cells::kind::Kind;
+use crate::query::cells::kind::CellKind;
 use crate::query::table::{Column, Table};
 
 const GUESSED_BYTES: usize = 256 << 10;
@@ -167,7 +167,7 @@ fn with_twins(
 ) -> Option<(Schema, String)> {
     let is_spelled = |column: &Column| match spelling {
         Spelling::Normalized => false,
-        Spelling::Figures => !matches!(column.typed.kind, Kind::Text(_) | Kind::SerialDate),
+        Spelling::Figures => !matches!(column.typed.kind, CellKind::Text(_) | CellKind::SerialDate),
         Spelling::Everything => true,
     };
     let everywhere = 0..query.tokens.len();

@@ -6,13 +6,13 @@ use crate::query::names::letters;
 use crate::words::lists;
 
 #[derive(Clone)]
-pub struct Token {
+pub struct SqlToken {
     /// The space and comments before it.
     pub gap: String,
     pub text: String,
 }
 
-impl Token {
+impl SqlToken {
     /// `words` are in lower case, with spaces between them.
     pub fn is(&self, words: &str) -> bool {
         lists(words, &self.text.to_lowercase())
@@ -46,7 +46,7 @@ impl Token {
 
 #[derive(Clone)]
 pub struct Query {
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<SqlToken>,
     /// The letters of its names.
     mentioned: HashSet<String>,
 }
@@ -56,7 +56,7 @@ impl Query {
     pub fn new(sql: &str, tables: &[String]) -> Self {
         let gap = regex!(r"(?s)^(?:\s|--[^\n]*|/\*.*?\*/)*");
         let token = regex!(r#"(?s)^(?:'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|\w+|[<>!=]=|<>|.)"#);
-        let mut tokens: Vec<Token> = Vec::new();
+        let mut tokens: Vec<SqlToken> = Vec::new();
         let mut rest = sql;
         loop {
             let (gap, start) = rest.split_at(gap.find(rest).map_or(0, |gap| gap.end()));
@@ -72,13 +72,13 @@ impl Query {
                 Some(table) => (quote(table), table.len()),
                 None => (found.as_str().to_owned(), found.end()),
             };
-            tokens.push(Token { gap: gap.to_owned(), text });
+            tokens.push(SqlToken { gap: gap.to_owned(), text });
             rest = &start[length..];
         }
         Self::of(tokens)
     }
 
-    fn of(tokens: Vec<Token>) -> Self {
+    fn of(tokens: Vec<SqlToken>) -> Self {
         let names = tokens.iter().filter(|token| token.is_name()).map(|token| letters(&token.text));
         Self { mentioned: names.collect(), tokens }
     }

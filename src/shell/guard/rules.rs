@@ -2,7 +2,7 @@
 
 use crate::shell::invocation::Invocation;
 use crate::shell::script::{Command, Script, Separator};
-use crate::shell::source::Source;
+use crate::shell::source::CodeSource;
 
 pub const FORCED_REMOVAL: &str = "a recursive forced rm";
 pub const DISK_WRITE: &str = "a write onto a disk";
@@ -47,8 +47,8 @@ pub fn downloads(command: &Command) -> bool {
 pub fn runs_download(command: &Command, run: &Invocation, is_piped: bool, is_substituted: bool) -> bool {
     let substitutes = |word: &str| word.contains(['(', '`']);
     match run.source() {
-        Some(Source::Stdin) => is_piped && command.input.is_none() || is_substituted && run.is_shell(),
-        Some(Source::File(path)) => is_substituted && substitutes(path),
+        Some(CodeSource::Stdin) => is_piped && command.input.is_none() || is_substituted && run.is_shell(),
+        Some(CodeSource::File(path)) => is_substituted && substitutes(path),
         _ => is_substituted && run.inline_script().is_some_and(|code| substitutes(&code)),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::shell::parse::parse;
 use crate::shell::script::{Command, Script};
-use crate::shell::source::Source;
+use crate::shell::source::CodeSource;
 
 /// Deeper than any honest nesting of `sh -c`.
 const MAX_DEPTH: usize = 8;
@@ -87,7 +87,7 @@ impl<'a> Walk<'a> {
             } else if run.is_interpreter() {
                 run.arguments.iter().for_each(|source| self.other_language(source));
                 uses.run_by_interpreter = true;
-            } else if run.source() == Some(Source::Stdin) {
+            } else if run.source() == Some(CodeSource::Stdin) {
                 uses.run_by_shell = true;
             } else if run.program == "tee" {
                 written.extend(run.operands());

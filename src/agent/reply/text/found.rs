@@ -2,7 +2,7 @@
 
 use crate::model::ToolCall;
 
-pub struct Found<'a> {
+pub struct FoundCalls<'a> {
     pub calls: Vec<ToolCall>,
     pub certainty: Certainty,
     pub rest: &'a str,
@@ -17,7 +17,7 @@ pub enum Certainty {
 
 /// Where a call stands. The plainer it is that a call is meant, the looser its syntax may be.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum CallPosition {
     MidLine,
     LineStart,
     Fenced,

@@ -21,7 +21,7 @@ mod words;
 use crate::model::ToolCall;
 pub use arguments::mended;
 use found::Certainty;
-use pieces::{Kind, Piece};
+use pieces::{Piece, PieceKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recovered {
@@ -35,13 +35,14 @@ pub struct Recovered {
 /// A shell block is no call.
 pub fn recover(reply: &str) -> Option<Recovered> {
     let pieces = pieces::split(reply);
-    let has_clear_call = pieces.iter().any(|piece| matches!(piece.kind, Kind::Calls(_, Certainty::Clear)));
+    let has_clear_call =
+        pieces.iter().any(|piece| matches!(piece.kind, PieceKind::Calls(_, Certainty::Clear)));
     let done = pieces.iter().find_map(Piece::done);
     let (mut calls, mut prose) = (Vec::new(), String::new());
     for Piece { text, kind, .. } in pieces {
         match kind {
-            Kind::Calls(found, Certainty::Clear) => calls.extend(found),
-            Kind::Calls(found, _) if !has_clear_call && done.is_none() => calls.extend(found),
+            PieceKind::Calls(found, Certainty::Clear) => calls.extend(found),
+            PieceKind::Calls(found, _) if !has_clear_call && done.is_none() => calls.extend(found),
             _ => prose.push_str(text),
         }
     }
@@ -56,7 +57,7 @@ pub fn own_words(reply: &str) -> String {
 /// The command of each fence that is tagged as shell.
 pub fn shell_blocks(words: &str) -> Vec<String> {
     let command = |piece: Piece| match piece.kind {
-        Kind::ShellBlock(command) => Some(command),
+        PieceKind::ShellBlock(command) => Some(command),
         _ => None,
     };
     pieces::split(words).into_iter().filter_map(command).collect()

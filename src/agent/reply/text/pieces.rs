@@ -3,7 +3,7 @@
 use super::budget::Budget;
 use super::command::{self, skip_comments};
 use super::fence::{Language, Opening};
-use super::found::{Certainty, Found, Place};
+use super::found::{CallPosition, Certainty, FoundCalls};
 use super::{done, literal, reasoning, shapes};
 use crate::model::ToolCall;
 
@@ -11,10 +11,10 @@ pub struct Piece<'a> {
     pub text: &'a str,
     /// The offset of `text` in the reply.
     pub start: usize,
-    pub kind: Kind,
+    pub kind: PieceKind,
 }
 
-pub enum Kind {
+pub enum PieceKind {
     Prose,
     /// Code or data, which is neither run nor said.
     Quoted,
@@ -29,8 +29,8 @@ impl Piece<'_> {
     /// The offset in the reply of its `DONE:` line.
     pub fn done(&self) -> Option<usize> {
         match self.kind {
-            Kind::Prose => done::in_prose(self.text).map(|offset| self.start + offset),
-            Kind::FencedDone(offset) => Some(self.start + offset),
+            PieceKind::Prose => done::in_prose(self.text).map(|offset| self.start + offset),
+            PieceKind::FencedDone(offset) => Some(self.start + offset),
             _ => None,
         }
     }
@@ -83,9 +83,9 @@ impl<'a> Splitter<'a> {
         } else if rest.starts_with(char::is_whitespace) {
             self.at += rest.chars().next().map_or(0, char::len_utf8);
         } else if let Some(length) = reasoning::length(before, rest) {
-            self.push(length, Kind::Reasoning);
+            self.push(length, PieceKind::Reasoning);
         } else if let Some(length) = reasoning::end_mark(before, rest) {
-            self.push(length, Kind::Reasoning);
+            self.push(length, PieceKind::Reasoning);
             self.pieces.clear();
             (self.surest_call, self.after_output) = (None, false);
         } else if let Some((kind, after)) = self.fence(rest).or_else(|| self.call_or_data(before, rest)) {
@@ -97,19 +97,19 @@ impl<'a> Splitter<'a> {
         true
     }
 
-    fn push(&mut self, length: usize, mut kind: Kind) {
+    fn push(&mut self, length: usize, mut kind: PieceKind) {
         self.end_prose();
         let certainty = match kind {
-            Kind::ShellBlock(_) => Some(Certainty::MaybeQuoted),
-            Kind::Calls(_, certainty) => Some(certainty),
+            PieceKind::ShellBlock(_) => Some(Certainty::MaybeQuoted),
+            PieceKind::Calls(_, certainty) => Some(certainty),
             _ => None,
         };
         if certainty.is_some() && (self.after_broken_call || self.after_output || self.budget.is_spent()) {
-            kind = Kind::Quoted;
+            kind = PieceKind::Quoted;
         } else {
             self.surest_call = self.surest_call.max(certainty);
         }
-        if !matches!(kind, Kind::Reasoning) {
+        if !matches!(kind, PieceKind::Reasoning) {
             self.pieces.push(Piece { text: &self.reply[self.at..self.at + length], start: self.at, kind });
         }
         self.at += length;
@@ -119,7 +119,7 @@ impl<'a> Splitter<'a> {
     fn end_prose(&mut self) {
         let text = &self.reply[self.prose_start..self.at];
         if !text.is_empty() {
-            self.pieces.push(Piece { text, start: self.prose_start, kind: Kind::Prose });
+            self.pieces.push(Piece { text, start: self.prose_start, kind: PieceKind::Prose });
         }
     }
 
@@ -135,27 +135,29 @@ impl<'a> Splitter<'a> {
         unmistakable.is_match(rest) || has_heading && !is_summary
     }
 
-    fn fence(&self, rest: &'a str) -> Option<(Kind, &'a str)> {
+    fn fence(&self, rest: &'a str) -> Option<(PieceKind, &'a str)> {
         let opening = Opening::at(rest)?;
         if opening.language != Language::Reasoning
             && !self.budget.is_spent()
             && let Some(found) = fenced_calls(opening.body, &self.budget)
         {
-            return Some((Kind::Calls(found.calls, found.certainty), found.rest));
+            return Some((PieceKind::Calls(found.calls, found.certainty), found.rest));
         }
         let (block, after) = opening.is_block.then(|| opening.block(&self.budget))?;
         let kind = match (opening.language, done::alone_in(block)) {
-            (Language::Reasoning, _) => Kind::Reasoning,
+            (Language::Reasoning, _) => PieceKind::Reasoning,
             (Language::Plain | Language::Markdown | Language::Shell, Some(offset)) => {
-                Kind::FencedDone(rest.len() - opening.body.len() + offset)
+                PieceKind::FencedDone(rest.len() - opening.body.len() + offset)
             }
-            (Language::Shell, None) => command::in_block(block).map_or(Kind::Quoted, Kind::ShellBlock),
-            _ => Kind::Quoted,
+            (Language::Shell, None) => {
+                command::in_block(block).map_or(PieceKind::Quoted, PieceKind::ShellBlock)
+            }
+            _ => PieceKind::Quoted,
         };
         Some((kind, after))
     }
 
-    fn call_or_data(&self, before: &str, rest: &'a str) -> Option<(Kind, &'a str)> {
+    fn call_or_data(&self, before: &str, rest: &'a str) -> Option<(PieceKind, &'a str)> {
         if self.budget.is_spent()
             || !rest.starts_with(|c: char| c.is_ascii_alphabetic() || "_<[{".contains(c))
         {
@@ -164,26 +166,26 @@ impl<'a> Splitter<'a> {
         let is_decoration = |byte: &u8| byte.is_ascii_digit() || b" \t-*.)$>`".contains(byte);
         let starts_line =
             matches!(before.bytes().rev().take(16).find(|byte| !is_decoration(byte)), None | Some(b'\n'));
-        let place = if starts_line { Place::LineStart } else { Place::MidLine };
+        let place = if starts_line { CallPosition::LineStart } else { CallPosition::MidLine };
         if let Some(found) = shapes::calls(rest, place, &self.budget) {
-            return Some((Kind::Calls(found.calls, found.certainty), found.rest));
+            return Some((PieceKind::Calls(found.calls, found.certainty), found.rest));
         }
         // Whatever an object that is no call holds is data.
         let (_, after) = literal::json(rest.starts_with('{').then_some(rest)?, &self.budget)?;
-        Some((Kind::Quoted, after))
+        Some((PieceKind::Quoted, after))
     }
 }
 
 /// A fence that holds calls and nothing else. A program may well use a function named `read_file`.
-fn fenced_calls<'a>(body: &'a str, budget: &Budget) -> Option<Found<'a>> {
+fn fenced_calls<'a>(body: &'a str, budget: &Budget) -> Option<FoundCalls<'a>> {
     let mut rest = skip_comments(body);
     let (mut calls, mut first_certainty) = (Vec::new(), None);
-    while let Some(next) = shapes::calls(rest, Place::Fenced, budget) {
+    while let Some(next) = shapes::calls(rest, CallPosition::Fenced, budget) {
         rest = skip_comments(next.rest);
         calls.extend(next.calls);
         let certainty = *first_certainty.get_or_insert(next.certainty);
         if rest.is_empty() || rest.starts_with("```") {
-            return Some(Found { calls, certainty, rest: rest.trim_start_matches('`') });
+            return Some(FoundCalls { calls, certainty, rest: rest.trim_start_matches('`') });
         }
     }
     budget.spend(body.len() - rest.len());

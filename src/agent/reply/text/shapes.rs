@@ -4,14 +4,14 @@ use serde_json::{Map, Value};
 
 use super::arguments::{self, is_known};
 use super::budget::Budget;
-use super::found::{Certainty, Found, Place};
+use super::found::{CallPosition, Certainty, FoundCalls};
 use super::{json, literal, reasoning, words};
 use crate::model::ToolCall;
 
 const MAX_WRAPPERS: usize = 4;
 
 /// The calls at the very start of `text`, with their wrappers.
-pub fn calls<'a>(text: &'a str, mut place: Place, budget: &Budget) -> Option<Found<'a>> {
+pub fn calls<'a>(text: &'a str, mut place: CallPosition, budget: &Budget) -> Option<FoundCalls<'a>> {
     let mut rest = text;
     for wrappers in 0..=MAX_WRAPPERS {
         if let Some(mut found) = bare_calls(rest, place, budget) {
@@ -26,7 +26,7 @@ pub fn calls<'a>(text: &'a str, mut place: Place, budget: &Budget) -> Option<Fou
                 return None;
             }
             if regex!("(?i-u)tool|function|call|python_tag").is_match(wrapper) {
-                place = Place::Announced;
+                place = CallPosition::Announced;
             }
         }
         rest = rest[wrapper.len()..].trim_start();
@@ -71,7 +71,7 @@ pub fn starts_like_a_call(text: &str) -> bool {
 }
 
 /// Adds the calls that share the first one's wrappers, and steps over the ends of those.
-fn with_siblings<'a>(mut found: Found<'a>, place: Place, budget: &Budget) -> Found<'a> {
+fn with_siblings<'a>(mut found: FoundCalls<'a>, place: CallPosition, budget: &Budget) -> FoundCalls<'a> {
     while let Some(next) = found.rest.trim_start().strip_prefix([',', ';'])
         && let Some(next) = bare_calls(next.trim_start(), place, budget)
     {
@@ -86,15 +86,15 @@ fn with_siblings<'a>(mut found: Found<'a>, place: Place, budget: &Budget) -> Fou
     found
 }
 
-fn bare_calls<'a>(text: &'a str, place: Place, budget: &Budget) -> Option<Found<'a>> {
+fn bare_calls<'a>(text: &'a str, place: CallPosition, budget: &Budget) -> Option<FoundCalls<'a>> {
     if text.starts_with('{') {
         let (value, rest) = literal::json(text, budget)?;
-        let calls = json::calls(&value, place == Place::Announced)?;
-        let is_clear = place == Place::Announced || calls.iter().any(|call| is_known(&call.name));
-        return Some(Found { calls, certainty: certainty(is_clear), rest });
+        let calls = json::calls(&value, place == CallPosition::Announced)?;
+        let is_clear = place == CallPosition::Announced || calls.iter().any(|call| is_known(&call.name));
+        return Some(FoundCalls { calls, certainty: certainty(is_clear), rest });
     }
     if let Some((call, rest)) = function_tag(text, budget) {
-        return Some(Found { calls: vec![call], certainty: Certainty::Clear, rest });
+        return Some(FoundCalls { calls: vec![call], certainty: Certainty::Clear, rest });
     }
     let text = text.strip_prefix("functions.").unwrap_or(text);
     let (name, after) = text.split_at(name_length(text));
@@ -105,14 +105,14 @@ fn bare_calls<'a>(text: &'a str, place: Place, budget: &Budget) -> Option<Found<
         object_after_name(after, budget)
             .or_else(|| python_arguments(name, after, budget))
             .or_else(|| words::arguments(name, after, place))
-            .filter(|(arguments, _)| place == Place::Announced || !arguments.is_empty())?
-    } else if place == Place::Announced {
+            .filter(|(arguments, _)| place == CallPosition::Announced || !arguments.is_empty())?
+    } else if place == CallPosition::Announced {
         object_after_name(after, budget).or_else(|| python_arguments(name, after, budget))?
     } else {
         invented_python_call(name, after, place, budget)?
     };
-    let is_clear = place == Place::Announced || is_known(name) && place != Place::MidLine;
-    Some(Found { calls: vec![arguments::call(name, arguments)], certainty: certainty(is_clear), rest })
+    let is_clear = place == CallPosition::Announced || is_known(name) && place != CallPosition::MidLine;
+    Some(FoundCalls { calls: vec![arguments::call(name, arguments)], certainty: certainty(is_clear), rest })
 }
 
 pub fn name_length(text: &str) -> usize {
@@ -183,10 +183,11 @@ fn python_arguments<'a>(tool: &str, text: &'a str, budget: &Budget) -> Option<(M
 fn invented_python_call<'a>(
     name: &str,
     text: &'a str,
-    place: Place,
+    place: CallPosition,
     budget: &Budget,
 ) -> Option<(Map<String, Value>, &'a str)> {
-    if place != Place::LineStart || !name.contains('_') || !regex!(r"^\(\s*[a-z_]+\s*=").is_match(text) {
+    if place != CallPosition::LineStart || !name.contains('_') || !regex!(r"^\(\s*[a-z_]+\s*=").is_match(text)
+    {
         return None;
     }
     python_arguments(name, text, budget).filter(|(_, rest)| words::ends_call(rest))

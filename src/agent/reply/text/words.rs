@@ -4,16 +4,20 @@ use regex::Captures;
 use serde_json::{Map, Value};
 
 use super::arguments::{nth_name, real_name};
-use super::found::Place;
+use super::found::CallPosition;
 use crate::protocol::tools::{RUN_SHELL, WRITE_FILE};
 
 /// `text` follows the tool's name. A sentence about the tool must not pass for a call.
-pub fn arguments<'a>(tool: &str, text: &'a str, place: Place) -> Option<(Map<String, Value>, &'a str)> {
-    if place == Place::MidLine {
+pub fn arguments<'a>(
+    tool: &str,
+    text: &'a str,
+    place: CallPosition,
+) -> Option<(Map<String, Value>, &'a str)> {
+    if place == CallPosition::MidLine {
         return None;
     }
     let text = text.strip_prefix(':').unwrap_or(text);
-    let is_marked = matches!(place, Place::Fenced | Place::Announced);
+    let is_marked = matches!(place, CallPosition::Fenced | CallPosition::Announced);
     let complete = |(arguments, _): &(Map<String, Value>, _)| tool != WRITE_FILE || arguments.len() == 2;
     separate_words(tool, text, is_marked)
         .filter(complete)

@@ -8,19 +8,19 @@ use libc::{BPF_ALU, BPF_AND, BPF_JEQ, BPF_JSET, BPF_RET, SECCOMP_RET_ERRNO, sock
 use crate::executor::seccomp::bpf::{self, ALLOW, NOTIFY, jump, low, statement};
 use crate::executor::seccomp::syscall::{Follow, PathArgument, SET_OWNER, Syscall};
 use crate::executor::sys;
-use crate::protocol::rehearsal::View;
+use crate::protocol::rehearsal::ViewKind;
 
 /// For a call that would get past the filter. Programs do without it, as they must on older kernels.
 const MISSING: sock_filter = statement(BPF_RET, SECCOMP_RET_ERRNO | libc::ENOSYS as u32);
 
 /// Returns the listener.
-pub fn install(view: View, hides_real_fifos: bool) -> io::Result<OwnedFd> {
+pub fn install(view: ViewKind, hides_real_fifos: bool) -> io::Result<OwnedFd> {
     sys::install_filter(&bpf::program(MISSING, |call| decide(call, view, hides_real_fifos)))
         .map_err(|error| io::Error::other(format!("seccomp's user notification is refused: {error}")))
 }
 
 /// A stop costs microseconds, so the frequent harmless cases are told apart here already.
-fn decide(call: Syscall, view: View, hides_real_fifos: bool) -> Vec<sock_filter> {
+fn decide(call: Syscall, view: ViewKind, hides_real_fifos: bool) -> Vec<sock_filter> {
     let unless = |argument, flags| vec![low(argument), jump(BPF_JSET, flags as u32, 0, 1), ALLOW, NOTIFY];
     match (call, view) {
         (Syscall::OpenHow(_) | Syscall::IoUring | Syscall::Keyring, _) => vec![MISSING],
@@ -31,16 +31,16 @@ fn decide(call: Syscall, view: View, hides_real_fifos: bool) -> Vec<sock_filter>
         }
         // Its file has been judged when it was opened.
         (Syscall::Resize, _) => Vec::new(),
-        (Syscall::Access { mode, .. }, View::Overlay) => {
+        (Syscall::Access { mode, .. }, ViewKind::Overlay) => {
             vec![low(mode), jump(BPF_JSET, libc::W_OK as u32, 1, 0), ALLOW, NOTIFY]
         }
         // In an overlay, a look can be untrue only where it follows a link in /proc.
         (Syscall::Stat(name), _) => match (name.follow, view) {
-            (Follow::Never, View::Overlay) => Vec::new(),
-            (Follow::Unless(flags), View::Overlay) => {
+            (Follow::Never, ViewKind::Overlay) => Vec::new(),
+            (Follow::Unless(flags), ViewKind::Overlay) => {
                 unless(flags, libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW)
             }
-            (Follow::Unless(flags), View::Copy) => unless(flags, libc::AT_EMPTY_PATH),
+            (Follow::Unless(flags), ViewKind::Copy) => unless(flags, libc::AT_EMPTY_PATH),
             _ => vec![NOTIFY],
         },
         // Zero is the caller itself.

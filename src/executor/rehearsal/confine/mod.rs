@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::filter::install as install_filter;
 pub use self::kernel::{check, landlock_allows_moves, landlock_stops_truncation};
 pub use self::rules::HARMLESS_DEVICES;
-use crate::protocol::rehearsal::View;
+use crate::protocol::rehearsal::ViewKind;
 
 /// Those that only concern files, and so reach no further than the view.
 const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
@@ -30,7 +30,7 @@ const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
 /// Its paths are as commands see them.
 #[derive(Serialize, Deserialize)]
 pub struct Confinement {
-    pub view: View,
+    pub view: ViewKind,
     pub directory: OsString,
     pub writable: Vec<OsString>,
     pub hides_real_fifos: bool,

@@ -18,9 +18,9 @@ use rustix::thread::CapabilitySet;
 
 use super::context::{Context, really_has};
 use super::reads;
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
-use super::writes::{self, Effect};
+use super::writes::{self, PathOperation};
 use crate::executor::rehearsal::view::Part;
 use crate::executor::seccomp::notification::Notification;
 use crate::executor::seccomp::syscall::{Attribute, PathArgument, Precision};
@@ -31,7 +31,7 @@ const MAX_EXTENDED_BYTES: u64 = 64 << 10;
 
 pub fn set(context: &mut Context, name: PathArgument, attribute: Attribute) -> Judged {
     let target = resolve::target(context, name)?;
-    if let Target::Named(place) = &target {
+    if let SyscallTarget::Named(place) = &target {
         reads::check_copy(context, place)?;
         // The descriptor would stay on the real file.
         if context.view.parts.at(&place.real) == Some(Part::Borrowed)
@@ -39,7 +39,11 @@ pub fn set(context: &mut Context, name: PathArgument, attribute: Attribute) -> J
         {
             return Ok(Verdict::need_file(&place.real));
         }
-        let effect = if matches!(attribute, Attribute::Times(..)) { Effect::Touch } else { Effect::Describe };
+        let effect = if matches!(attribute, Attribute::Times(..)) {
+            PathOperation::Touch
+        } else {
+            PathOperation::Describe
+        };
         writes::admit(context, place, effect)?;
     }
     let Some(scratch) = context.view.scratch() else {
@@ -49,8 +53,8 @@ pub fn set(context: &mut Context, name: PathArgument, attribute: Attribute) -> J
         };
     };
     let handle: OwnedFd = match &target {
-        Target::Named(place) => context.view.pin(&place.seen)?,
-        Target::Nameless(link) => open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
+        SyscallTarget::Named(place) => context.view.pin(&place.seen)?,
+        SyscallTarget::Nameless(link) => open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
     };
     let pinned = format!("/proc/self/fd/{}", handle.as_raw_fd());
     // Anything else is a pipe or a deleted file, whose attributes nobody will read.

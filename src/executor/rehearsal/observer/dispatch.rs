@@ -7,7 +7,7 @@ use rustix::thread::CapabilitySet;
 
 use super::context::Context;
 use super::verdict::{Judged, Verdict};
-use super::writes::Effect;
+use super::writes::PathOperation;
 use super::{
     attributes, names, network, old_landlock, old_overlay, one_file_system, processes, reads, writes,
 };
@@ -18,7 +18,7 @@ use crate::executor::seccomp::syscall::Syscall;
 use crate::protocol::rehearsal::Need;
 
 /// Observes one call of a tool.
-pub struct Observer<'a> {
+pub struct SyscallObserver<'a> {
     view: &'a mut PrivateView,
     ledger: &'a mut Ledger,
     worker: Pid,
@@ -29,7 +29,7 @@ pub struct Observer<'a> {
     has_misled_a_caller: bool,
 }
 
-impl<'a> Observer<'a> {
+impl<'a> SyscallObserver<'a> {
     pub fn new(view: &'a mut PrivateView, ledger: &'a mut Ledger, worker: Pid, is_shell: bool) -> Self {
         Self { view, ledger, worker, is_shell, has_started_a_command: false, has_misled_a_caller: false }
     }
@@ -87,16 +87,16 @@ fn dispatch(context: &mut Context, syscall: Syscall) -> Judged {
         }
 
         Syscall::Open { name, flags } => writes::open(context, name, flags),
-        Syscall::Create(name) => writes::change(context, name, Effect::Create),
+        Syscall::Create(name) => writes::change(context, name, PathOperation::Create),
         Syscall::MakeNode { name, mode } => match FileType::from_raw_mode(call.int(mode) as u32) {
             FileType::CharacterDevice | FileType::BlockDevice => {
                 Ok(processes::privileged(CapabilitySet::MKNOD))
             }
-            _ => writes::change(context, name, Effect::Create),
+            _ => writes::change(context, name, PathOperation::Create),
         },
         Syscall::Remove(name) => names::remove(context, name),
         Syscall::Truncate(name) => {
-            writes::change(context, name, Effect::Write { creates: false, truncates: false })
+            writes::change(context, name, PathOperation::Write { creates: false, truncates: false })
         }
         Syscall::Rename { from, to, flags } => names::rename(context, from, to, flags),
         Syscall::Link { from, to } => names::link(context, from, to),

@@ -19,5 +19,5 @@ mod resolve;
 mod verdict;
 mod writes;
 
-pub use self::dispatch::Observer;
+pub use self::dispatch::SyscallObserver;
 pub use self::verdict::Verdict;

@@ -9,21 +9,21 @@ use rustix::io::Errno;
 
 use super::context::Context;
 use super::reads;
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
-use super::writes::{Effect, admit, copy_up_bytes, is_directory, reserve};
+use super::writes::{PathOperation, admit, copy_up_bytes, is_directory, reserve};
 use crate::executor::processes;
 use crate::executor::rehearsal::view::{Part, ResolvedPath};
 use crate::executor::seccomp::notification::Notification;
 use crate::executor::seccomp::syscall::PathArgument;
-use crate::protocol::rehearsal::{Need, View};
+use crate::protocol::rehearsal::{Need, ViewKind};
 
 pub fn remove(context: &mut Context, name: PathArgument) -> Judged {
     let place = reads::place(context, name)?;
     if ends_in_dots(context, name)? {
         return Ok(Verdict::Allow);
     }
-    admit(context, &place, Effect::Remove)?;
+    admit(context, &place, PathOperation::Remove)?;
     if context.view.parts.at(&place.real).is_none() {
         return Ok(Verdict::Allow);
     }
@@ -52,13 +52,14 @@ pub fn rename(context: &mut Context, old: PathArgument, new: PathArgument, flags
     }
     check_same_mount(context, parent(&from.real), &to)?;
     let moves_directory = is_directory(&context.view.lstat(&from.seen)?);
-    let arrival = if flags & libc::RENAME_NOREPLACE != 0 { Effect::Create } else { Effect::Replace };
+    let arrival =
+        if flags & libc::RENAME_NOREPLACE != 0 { PathOperation::Create } else { PathOperation::Replace };
     admit(context, &to, arrival)?;
     let copied_up = copy_up_bytes(context, &from);
-    admit(context, &from, Effect::Remove)?;
+    admit(context, &from, PathOperation::Remove)?;
     reserve(context, copied_up)?;
     let Context { view, .. } = context;
-    let is_plain = view.kind == View::Copy
+    let is_plain = view.kind == ViewKind::Copy
         || from.real == to.real
         || (from.layer == to.layer
             && !(moves_directory && (from.real.is_dir() || view.lacks_xattrs()))
@@ -91,12 +92,12 @@ pub fn rename(context: &mut Context, old: PathArgument, new: PathArgument, flags
 
 pub fn link(context: &mut Context, from: PathArgument, to: PathArgument) -> Judged {
     let to = reads::place(context, to)?;
-    admit(context, &to, Effect::Create)?;
-    let Target::Named(from) = resolve::target(context, from)? else { return Ok(Verdict::Allow) };
+    admit(context, &to, PathOperation::Create)?;
+    let SyscallTarget::Named(from) = resolve::target(context, from)? else { return Ok(Verdict::Allow) };
     reads::check_copy(context, &from)?;
     context.view.lstat(&from.seen).map_err(Verdict::from).and(check_same_mount(context, &from.real, &to))?;
-    admit(context, &from, Effect::Touch)?;
-    if context.view.kind == View::Overlay && from.layer != to.layer {
+    admit(context, &from, PathOperation::Touch)?;
+    if context.view.kind == ViewKind::Overlay && from.layer != to.layer {
         return Ok(Verdict::need(Need::Other));
     }
     if context.ledger.has_other_links(&from.real) {

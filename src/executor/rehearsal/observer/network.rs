@@ -15,7 +15,7 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use rustix::thread::CapabilitySet;
 
 use super::context::{Context, really_has};
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
 use crate::executor::seccomp::notification::Notification;
 use crate::protocol::rehearsal::Need;
@@ -102,7 +102,8 @@ fn reach(context: &Context, address: &Address) -> Judged {
     if address.family != AF_UNIX || path.is_empty() {
         return Ok(Verdict::need(Need::Network));
     }
-    let Target::Named(place) = resolve::from(context, None, Path::new(OsStr::from_bytes(path)), true)? else {
+    let SyscallTarget::Named(place) = resolve::from(context, None, Path::new(OsStr::from_bytes(path)), true)?
+    else {
         return Ok(Errno::CONNREFUSED.into());
     };
     // The C library asks this cache for every user's name, and gets the same answer without it.

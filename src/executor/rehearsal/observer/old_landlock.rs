@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags, linkat, open, renameat
 
 use super::context::Context;
 use super::names::{ends_in_dots, ends_in_slash};
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
 use crate::executor::rehearsal::confine::{landlock_allows_moves, landlock_stops_truncation};
 use crate::executor::seccomp::syscall::{PathArgument, Syscall};
@@ -62,7 +62,7 @@ fn rename(context: &Context, from: PathArgument, to: PathArgument, flags: Option
 fn link(context: &Context, from: PathArgument, to: PathArgument) -> Judged {
     let Some(to) = DirectoryEntry::named(context, to)? else { return Ok(Verdict::Allow) };
     let from = resolve::target(context, from)?;
-    if matches!(&from, Target::Named(place) if place.seen.parent() == Some(&to.seen_directory)) {
+    if matches!(&from, SyscallTarget::Named(place) if place.seen.parent() == Some(&to.seen_directory)) {
         return Ok(Verdict::Allow);
     }
     // Only the link in /proc is followed, also where the handle is on a symbolic link.
@@ -81,7 +81,7 @@ struct DirectoryEntry {
 impl DirectoryEntry {
     /// None for such as `a/.`, which the kernel refuses by itself.
     fn named(context: &Context, argument: PathArgument) -> Judged<Option<Self>> {
-        let Target::Named(place) = resolve::target(context, argument)? else { return Ok(None) };
+        let SyscallTarget::Named(place) = resolve::target(context, argument)? else { return Ok(None) };
         let (Some(parent), Some(name), false) =
             (place.seen.parent(), place.seen.file_name(), ends_in_dots(context, argument)?)
         else {
@@ -91,22 +91,22 @@ impl DirectoryEntry {
         if ends_in_slash(context, argument)? {
             name.push("/");
         }
-        let directory = pin(context, &Target::Named(context.view.locate(parent.to_owned())))?;
+        let directory = pin(context, &SyscallTarget::Named(context.view.locate(parent.to_owned())))?;
         Ok(Some(Self { seen_directory: parent.to_owned(), directory, name }))
     }
 }
 
 /// The path is read anew, so it may not be the one that was judged. In an overlay a handle on
 /// anything else is on a read-only mount.
-fn pin(context: &Context, target: &Target) -> Judged<OwnedFd> {
+fn pin(context: &Context, target: &SyscallTarget) -> Judged<OwnedFd> {
     let handle = match target {
-        Target::Named(place) => context.view.pin(&place.seen)?,
-        Target::Nameless(link) => open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
+        SyscallTarget::Named(place) => context.view.pin(&place.seen)?,
+        SyscallTarget::Nameless(link) => open(link, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
     };
     match context.view.scratch() {
         Some(scratch) if !fs::read_link(path_of(&handle))?.starts_with(scratch) => Err(match target {
-            Target::Named(place) => Verdict::need_file(&place.real),
-            Target::Nameless(_) => Verdict::need(Need::Other),
+            SyscallTarget::Named(place) => Verdict::need_file(&place.real),
+            SyscallTarget::Nameless(_) => Verdict::need(Need::Other),
         }),
         _ => Ok(handle),
     }

@@ -8,7 +8,7 @@ use rustix::io::Errno;
 
 use super::context::Context;
 use super::names::{ends_in_dots, removes_directory};
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
 use crate::executor::identity::ProcessStatus;
 use crate::executor::seccomp::syscall::{Attribute, PathArgument, Syscall};
@@ -41,7 +41,7 @@ pub fn allow(context: &Context, syscall: Syscall) -> Judged {
 }
 
 fn with_whiteout(context: &Context, name: PathArgument) -> Judged<Option<PathBuf>> {
-    let Target::Named(place) = resolve::target(context, name)? else { return Ok(None) };
+    let SyscallTarget::Named(place) = resolve::target(context, name)? else { return Ok(None) };
     Ok((!ends_in_dots(context, name)? && context.view.has_whiteout_at_or_in(&place.real))
         .then_some(place.real))
 }

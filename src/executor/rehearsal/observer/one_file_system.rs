@@ -8,11 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::context::Context;
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
 use crate::executor::rehearsal::view::Part;
 use crate::executor::seccomp::syscall::PathArgument;
-use crate::protocol::rehearsal::{Need, View};
+use crate::protocol::rehearsal::{Need, ViewKind};
 
 const WITH_SHORT_OPTION: [&str; 4] = ["du", "cp", "rsync", "tree"];
 const OTHERS: [&str; 4] = ["find", "tar", "rm", "rg"];
@@ -21,7 +21,7 @@ const MOST_ARGUMENTS: u64 = 256;
 pub fn check(context: &Context, name: PathArgument) -> Judged<()> {
     let given = context.call.path(name)?.path;
     let is_among = |names: &[&str]| names.iter().any(|name| Path::new(&given).ends_with(name));
-    if context.view.kind != View::Overlay || !(is_among(&WITH_SHORT_OPTION) || is_among(&OTHERS)) {
+    if context.view.kind != ViewKind::Overlay || !(is_among(&WITH_SHORT_OPTION) || is_among(&OTHERS)) {
         return Ok(());
     }
     let arguments = arguments(context, name);
@@ -35,7 +35,7 @@ pub fn check(context: &Context, name: PathArgument) -> Judged<()> {
         return Ok(());
     }
     let existing = |argument: &OsString| match resolve::from(context, None, Path::new(argument), true) {
-        Ok(Target::Named(place)) if context.view.lstat(&place.seen).is_ok() => Some(place.real),
+        Ok(SyscallTarget::Named(place)) if context.view.lstat(&place.seen).is_ok() => Some(place.real),
         _ => None,
     };
     let mut starts: Vec<_> = arguments.iter().filter_map(existing).collect();

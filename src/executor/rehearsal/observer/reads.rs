@@ -13,7 +13,7 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::no_new_privs;
 
 use super::context::{Context, is_inside, process_file};
-use super::resolve::{self, Target};
+use super::resolve::{self, SyscallTarget};
 use super::verdict::{Judged, Verdict};
 use crate::executor::rehearsal::confine::HARMLESS_DEVICES;
 use crate::executor::rehearsal::view::{Part, ResolvedPath, forbids_execution};
@@ -32,8 +32,8 @@ const OF_THE_VIEW: [&str; 2] = ["mounts", "mountinfo"];
 /// Where a name leads, if the view is true there. What has no name is the caller's own affair.
 pub fn place(context: &Context, name: PathArgument) -> Judged<ResolvedPath> {
     match resolve::target(context, name)? {
-        Target::Named(place) => check_copy(context, &place).map(|()| place),
-        Target::Nameless(_) => Err(Verdict::Allow),
+        SyscallTarget::Named(place) => check_copy(context, &place).map(|()| place),
+        SyscallTarget::Nameless(_) => Err(Verdict::Allow),
     }
 }
 

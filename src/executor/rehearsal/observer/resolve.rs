@@ -21,19 +21,24 @@ use crate::protocol::rehearsal::Need;
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
 
-pub enum Target {
+pub enum SyscallTarget {
     Named(ResolvedPath),
     /// One of the rehearsal's own pipes or deleted files, with its link in /proc.
     Nameless(PathBuf),
 }
 
-pub fn target(context: &Context, name: PathArgument) -> Judged<Target> {
+pub fn target(context: &Context, name: PathArgument) -> Judged<SyscallTarget> {
     let GivenPath { descriptor, path, follows } = context.call.path(name)?;
     from(context, descriptor, Path::new(&path), follows)
 }
 
 /// `descriptor` is where a relative path starts, if not in the caller's directory.
-pub fn from(context: &Context, descriptor: Option<i32>, given: &Path, follows: bool) -> Judged<Target> {
+pub fn from(
+    context: &Context,
+    descriptor: Option<i32>,
+    given: &Path,
+    follows: bool,
+) -> Judged<SyscallTarget> {
     let pid = context.call.pid();
     let mut start = PathBuf::from("/");
     if given.is_relative() {
@@ -43,7 +48,7 @@ pub fn from(context: &Context, descriptor: Option<i32>, given: &Path, follows: b
             _ => Verdict::need(Need::Other),
         })?;
         if is_nameless(&start) && given.as_os_str().is_empty() {
-            return Ok(Target::Nameless(link.into()));
+            return Ok(SyscallTarget::Nameless(link.into()));
         } else if start.is_relative() {
             return Err(Errno::NOTDIR.into());
         }
@@ -51,7 +56,7 @@ pub fn from(context: &Context, descriptor: Option<i32>, given: &Path, follows: b
     walk(context, start, given, follows || given.as_os_str().as_bytes().ends_with(b"/."))
 }
 
-fn walk(context: &Context, mut at: PathBuf, given: &Path, follows: bool) -> Judged<Target> {
+fn walk(context: &Context, mut at: PathBuf, given: &Path, follows: bool) -> Judged<SyscallTarget> {
     let parts = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
     let (mut rest, mut links) = (parts(given), 0);
     while let Some(part) = rest.pop() {
@@ -73,7 +78,7 @@ fn walk(context: &Context, mut at: PathBuf, given: &Path, follows: bool) -> Judg
                 Some((pid, _)) if pid != context.call.pid() && !is_inside(pid) => {
                     return Err(Verdict::need(Need::Process));
                 }
-                Some(_) if is_nameless(&target) && rest.is_empty() => return Ok(Target::Nameless(at)),
+                Some(_) if is_nameless(&target) && rest.is_empty() => return Ok(SyscallTarget::Nameless(at)),
                 _ if links == MOST_LINKS => return Err(Errno::LOOP.into()),
                 _ => links += 1,
             }
@@ -81,7 +86,7 @@ fn walk(context: &Context, mut at: PathBuf, given: &Path, follows: bool) -> Judg
             rest.extend(parts(&target));
         }
     }
-    Ok(Target::Named(context.view.locate(at)))
+    Ok(SyscallTarget::Named(context.view.locate(at)))
 }
 
 /// Of what a link in /proc says, such as `pipe:[7]`.

@@ -11,11 +11,11 @@ use super::reads;
 use super::verdict::{Judged, Verdict};
 use crate::executor::rehearsal::view::{Part, ResolvedPath, has_foreign_owner};
 use crate::executor::seccomp::syscall::{Follow, PathArgument};
-use crate::protocol::rehearsal::{Need, View};
+use crate::protocol::rehearsal::{Need, ViewKind};
 
 /// What a call does to the path that it names.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
+pub enum PathOperation {
     /// Fails if something is there.
     Create,
     Write {
@@ -46,21 +46,21 @@ pub fn open(context: &mut Context, name: PathArgument, flags: Option<usize>) -> 
         access(&place.real, Access::WRITE_OK)?;
         return Ok(Verdict::need_file(&place.real));
     } else if is_exclusive {
-        admit(context, &place, Effect::Create)?;
+        admit(context, &place, PathOperation::Create)?;
     } else if !has(libc::O_TMPFILE) && (creates || truncates || flags & libc::O_ACCMODE != libc::O_RDONLY) {
-        admit(context, &place, Effect::Write { creates, truncates })?;
+        admit(context, &place, PathOperation::Write { creates, truncates })?;
     }
     Ok(Verdict::Allow)
 }
 
-pub fn change(context: &mut Context, name: PathArgument, effect: Effect) -> Judged {
+pub fn change(context: &mut Context, name: PathArgument, effect: PathOperation) -> Judged {
     let place = reads::place(context, name)?;
     admit(context, &place, effect).map(|()| Verdict::Allow)
 }
 
 /// Lets a change go ahead in the view, once the ledger has what was there.
-pub fn admit(context: &mut Context, place: &ResolvedPath, effect: Effect) -> Judged<()> {
-    let is_unlinked = matches!(effect, Effect::Remove | Effect::Replace);
+pub fn admit(context: &mut Context, place: &ResolvedPath, effect: PathOperation) -> Judged<()> {
+    let is_unlinked = matches!(effect, PathOperation::Remove | PathOperation::Replace);
     if is_unlinked && context.view.mounts.has(&place.real) {
         check_real_access(&place.real, effect)?;
         return Err(Errno::BUSY.into());
@@ -87,20 +87,20 @@ pub fn admit(context: &mut Context, place: &ResolvedPath, effect: Effect) -> Jud
     }
     // The next call has to start there. A copy has only scaffolding above its parts.
     let is_needed = context.view.workdir.starts_with(&place.real)
-        || (context.view.kind == View::Copy && context.view.parts.within(&place.real).next().is_some());
+        || (context.view.kind == ViewKind::Copy && context.view.parts.within(&place.real).next().is_some());
     if is_unlinked && is_needed {
         return Err(Verdict::need(Need::Other));
     }
-    if is_unlinked && context.view.kind == View::Overlay {
+    if is_unlinked && context.view.kind == ViewKind::Overlay {
         let parent = place.real.parent().filter(|parent| context.ledger.has(parent));
         context.view.unsettled.extend(parent.map(Path::to_owned));
     }
-    let keeps_content = !is_unlinked && !matches!(effect, Effect::Write { truncates: true, .. });
+    let keeps_content = !is_unlinked && !matches!(effect, PathOperation::Write { truncates: true, .. });
     let copied_up = if keeps_content { copy_up_bytes(context, place) } else { 0 };
     context.ledger.note(context.view, &place.real);
     reserve(context, copied_up)?;
     // In the view a written file parts from its other names.
-    if matches!(effect, Effect::Write { .. } | Effect::Describe)
+    if matches!(effect, PathOperation::Write { .. } | PathOperation::Describe)
         && seen.is_ok()
         && context.ledger.has_other_links(&place.real)
     {
@@ -119,35 +119,36 @@ pub fn reserve(context: &mut Context, bytes: u64) -> Judged<()> {
 }
 
 pub fn copy_up_bytes(context: &Context, place: &ResolvedPath) -> u64 {
-    let is_lower = context.view.kind == View::Overlay && !context.ledger.has(&place.real);
+    let is_lower = context.view.kind == ViewKind::Overlay && !context.ledger.has(&place.real);
     lstat(&place.real).ok().filter(|_| is_lower).map_or(0, |real| real.st_blocks as u64 * 512)
 }
 
 /// Fails as the kernel would over what is or is not there. Returns whether the call changes the
 /// directory, as against the file.
-fn check_existence(found: Result<Stat, Errno>, effect: Effect) -> Result<bool, Errno> {
+fn check_existence(found: Result<Stat, Errno>, effect: PathOperation) -> Result<bool, Errno> {
     match (effect, found) {
-        (Effect::Create, Ok(_)) => Err(Errno::EXIST),
-        (Effect::Write { .. }, Ok(found)) if is_directory(&found) => Err(Errno::ISDIR),
-        (Effect::Remove | Effect::Replace, Ok(_)) => Ok(true),
-        (Effect::Create | Effect::Replace | Effect::Write { creates: true, .. }, Err(Errno::NOENT)) => {
-            Ok(true)
-        }
+        (PathOperation::Create, Ok(_)) => Err(Errno::EXIST),
+        (PathOperation::Write { .. }, Ok(found)) if is_directory(&found) => Err(Errno::ISDIR),
+        (PathOperation::Remove | PathOperation::Replace, Ok(_)) => Ok(true),
+        (
+            PathOperation::Create | PathOperation::Replace | PathOperation::Write { creates: true, .. },
+            Err(Errno::NOENT),
+        ) => Ok(true),
         (_, found) => found.map(|_| false),
     }
 }
 
 /// Fails as the real call would, without making it.
-fn check_real_access(path: &Path, effect: Effect) -> Result<(), Errno> {
+fn check_real_access(path: &Path, effect: PathOperation) -> Result<(), Errno> {
     let found = lstat(path);
     if check_existence(found, effect)? {
         return access(path.parent().unwrap_or(path), Access::WRITE_OK | Access::EXEC_OK);
     }
     let may_describe = geteuid().is_root() || found?.st_uid == geteuid().as_raw();
     match (effect, access(path, Access::WRITE_OK)) {
-        (Effect::Write { .. }, writable) | (_, writable @ Err(Errno::ROFS)) => writable,
+        (PathOperation::Write { .. }, writable) | (_, writable @ Err(Errno::ROFS)) => writable,
         _ if may_describe => Ok(()),
-        (Effect::Touch, writable) => writable,
+        (PathOperation::Touch, writable) => writable,
         _ => Err(Errno::PERM),
     }
 }

@@ -15,7 +15,7 @@ use rustix::mount::{self, MountFlags, MoveMountFlags, OpenTreeFlags};
 use super::failure::failure;
 use super::mounts::Mounts;
 use super::parts::{Part, Parts};
-use super::stand_in::{Hole, StandIns};
+use super::stand_in::{DirectoryCopier, Hole};
 use super::{entries, upper};
 use crate::executor::rehearsal::confine::HARMLESS_DEVICES;
 use crate::executor::sys;
@@ -44,7 +44,7 @@ impl<'a> Assembly<'a> {
 
     /// Makes `top` a layer, and as much as can be of what is mounted below it. The rest is frozen.
     pub fn cover(&mut self, top: &Path, anchors: &[PathBuf]) -> io::Result<Result<(), io::Error>> {
-        let mut stand_ins = StandIns::new(self.mounts, anchors);
+        let mut stand_ins = DirectoryCopier::new(self.mounts, anchors);
         let mut holes = match self.add_layer(top, &mut stand_ins) {
             Ok(holes) => VecDeque::from(holes),
             Err(refusal) => return Ok(Err(refusal)),
@@ -91,7 +91,7 @@ impl<'a> Assembly<'a> {
             && fs::read_dir("/dev").is_ok_and(|entries| !entries.flatten().any(is_fifo))
     }
 
-    fn add_layer(&mut self, directory: &Path, stand_ins: &mut StandIns) -> io::Result<Vec<Hole>> {
+    fn add_layer(&mut self, directory: &Path, stand_ins: &mut DirectoryCopier) -> io::Result<Vec<Hole>> {
         if is_system(directory) {
             return Err(io::Error::other("it holds no ordinary files"));
         }

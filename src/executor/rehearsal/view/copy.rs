@@ -13,8 +13,8 @@ use super::parts::{Part, Parts};
 use super::places::temporary_directories;
 use super::private::PrivateView;
 use super::scratch::Scratch;
-use super::space::Space;
-use crate::protocol::rehearsal::View;
+use super::space::ScratchSpace;
+use crate::protocol::rehearsal::ViewKind;
 
 const LIMIT: Size = Size { entries: 5000, bytes: 64 << 20 };
 
@@ -27,7 +27,7 @@ pub fn open(workdir: &Path, project: &Path) -> io::Result<PrivateView> {
     let parts =
         Parts(beside.chain([project.to_owned()]).chain(inner).map(|top| (top, Part::Layer)).collect());
     let mut view = PrivateView {
-        kind: View::Copy,
+        kind: ViewKind::Copy,
         workdir: workdir.to_owned(),
         project: project.to_owned(),
         parts,
@@ -36,7 +36,7 @@ pub fn open(workdir: &Path, project: &Path) -> io::Result<PrivateView> {
         keeps_owners: capabilities(None)?.effective.contains(CapabilitySet::CHOWN),
         unsettled: BTreeSet::new(),
         namespaces: Vec::new(),
-        space: Space::share_for(scratch.path())?,
+        space: ScratchSpace::share_for(scratch.path())?,
         root: rustix::fs::open("/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
         upper_layers: None,
         scratch: Some(scratch),

@@ -22,11 +22,11 @@ use super::mounts::Mounts;
 use super::parts::{Part, Parts};
 use super::places::{has_foreign_owner, temporary_directories};
 use super::private::PrivateView;
-use super::space::Space;
+use super::space::ScratchSpace;
 use super::upper::UpperLayers;
 use crate::executor::channel::Channel;
 use crate::executor::sys;
-use crate::protocol::rehearsal::View;
+use crate::protocol::rehearsal::ViewKind;
 
 /// Each of the mounter's two steps ends in one.
 type Step<T> = Result<T, String>;
@@ -77,7 +77,7 @@ fn direct(
         return Err(io::Error::other("no descriptor is free"));
     };
     Ok(PrivateView {
-        kind: View::Overlay,
+        kind: ViewKind::Overlay,
         workdir: workdir.to_owned(),
         project: project.to_owned(),
         parts: Parts(parts.into_iter().map(|(path, part)| (path.into(), part)).collect()),
@@ -87,7 +87,7 @@ fn direct(
         unsettled: BTreeSet::new(),
         namespaces: vec![user, namespace],
         upper_layers: UpperLayers::if_without_xattrs(&upper)?,
-        space: Space::all_of(upper),
+        space: ScratchSpace::all_of(upper),
         root,
         scratch: None,
     })
@@ -139,7 +139,7 @@ fn map_ids(pid: Pid) -> io::Result<bool> {
 
 /// The mounter's side.
 fn mount(mut keeper: Channel, mounts: &Mounts) -> io::Result<()> {
-    let budget = Space::budget();
+    let budget = ScratchSpace::budget();
     if let Err(errno) = unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS) {
         return keeper.send(&Step::<()>::Err(format!("user namespaces are refused ({})", errno.desc())));
     }

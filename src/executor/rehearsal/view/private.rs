@@ -19,12 +19,12 @@ use rustix::io::{Errno, Result};
 use super::mounts::Mounts;
 use super::parts::Parts;
 use super::scratch::Scratch;
-use super::space::Space;
+use super::space::ScratchSpace;
 use super::upper::UpperLayers;
-use crate::protocol::rehearsal::View;
+use crate::protocol::rehearsal::ViewKind;
 
 pub struct PrivateView {
-    pub kind: View,
+    pub kind: ViewKind,
     pub workdir: PathBuf,
     /// The repository around the working directory, or else that. In a copy, what was copied.
     pub project: PathBuf,
@@ -36,7 +36,7 @@ pub struct PrivateView {
     pub keeps_owners: bool,
     /// For a worker to enter, in this order.
     pub namespaces: Vec<OwnedFd>,
-    pub space: Space,
+    pub space: ScratchSpace,
     /// New directories that have lost an entry since [`Self::settle`].
     pub unsettled: BTreeSet<PathBuf>,
     /// The `/` of commands.

@@ -12,7 +12,7 @@ const MAX_BYTES: u64 = 256 << 20;
 /// A write can fail for lack of space while a little is still free.
 const SLACK_BYTES: u64 = 64 << 10;
 
-pub struct Space {
+pub struct ScratchSpace {
     file_system: OwnedFd,
     /// The view is full when the file system has no more than this free.
     floor: u64,
@@ -20,7 +20,7 @@ pub struct Space {
     share: Option<(PathBuf, u64)>,
 }
 
-impl Space {
+impl ScratchSpace {
     /// Scratch space may be memory, and a rehearsal must not drive the container to its limit.
     pub fn budget() -> u64 {
         let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];

@@ -22,7 +22,7 @@ const MOST_BYTES: u64 = 8 << 20;
 /// Copying this takes about as long as one mount.
 const SMALL: Size = Size { entries: 8, bytes: 64 << 10 };
 
-pub struct StandIns<'a> {
+pub struct DirectoryCopier<'a> {
     mounts: &'a Mounts,
     /// A copy lacks link counts and extended attributes, so the way to these is never copied.
     anchors: &'a [PathBuf],
@@ -37,7 +37,7 @@ pub struct Hole {
     pub is_directory: bool,
 }
 
-impl<'a> StandIns<'a> {
+impl<'a> DirectoryCopier<'a> {
     pub fn new(mounts: &'a Mounts, anchors: &'a [PathBuf]) -> Self {
         Self {
             mounts,
