@@ -44,7 +44,8 @@ impl Work<'_> {
         if step.reach != Reach::Unknown {
             let (name, arguments) = step.action.name_and_arguments();
             let outside = (step.reach != Reach::Inside).then(|| step.reach.in_words());
-            let (ok, changes) = (step.failure.is_none() && outside.is_none(), for_people(step.changes()));
+            let changes = if step.wrote { for_people(step.changes()) } else { Vec::new() };
+            let ok = step.failure.is_none() && outside.is_none();
             let (name, text) = (name.to_owned(), step.text.clone());
             self.world.emit(Event::Rehearsal { name, arguments, ok, text, changes, outside });
         }

@@ -187,8 +187,7 @@ impl Tries<'_, '_> {
             self.openings.conversation.say(wording::NOT_KEPT);
         }
         let was_correction = self.rejected.is_some() && !matches!(stall, Stall::Declined(_));
-        let meant_well = matches!(stall, Stall::Flawed(_))
-            && self.openings.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
+        let meant_well = self.openings.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
         self.openings.has_floundered |= self.openings.strategy.later_openings_know_more() && !meant_well;
         self.rejected = Some(stall.clone());
         if stall.is_final() || !self.work.can_act() {

@@ -88,6 +88,9 @@ fn take_turns(work: &mut Work, talk: &mut Talk) -> Result<Outcome, Halt> {
 
 /// Every call gets a result, since some servers refuse a conversation in which one has none.
 fn make_calls(work: &mut Work, talk: &mut Talk, calls: Vec<ToolCall>, prose: &str) -> Result<Turn, Halt> {
+    if !prose.trim().is_empty() {
+        work.notice(format!("the model says: {}", wording::brief(prose.trim())));
+    }
     let (turns, mut turn, mut is_halted) = (work.spent.turns, Turn::GoesOn, false);
     for call in talk.conversation.model_called(prose, calls) {
         let action = Action::from_call(&call);
@@ -175,7 +178,7 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
 }
 
 /// Words without `DONE:` are an answer too, unless they ask the person something or give up.
-fn take_prose(work: &mut Work, talk: &Talk, words: String, is_last: bool) -> Result<Turn, Halt> {
+fn take_prose(work: &mut Work, talk: &mut Talk, words: String, is_last: bool) -> Result<Turn, Halt> {
     let (goal, has_acted) = (&work.situation.goal, work.last_step().is_some() || talk.rejected.is_some());
     let has_changed = work.steps().iter().any(|step| !step.only_looked());
     let is_answered_by_words =
@@ -195,31 +198,46 @@ fn take_prose(work: &mut Work, talk: &Talk, words: String, is_last: bool) -> Res
     Ok(Turn::Ends(work.give_up(stall, words)?))
 }
 
-fn take_claim(work: &mut Work, talk: &Talk, claim: String) -> Result<Turn, Halt> {
+fn take_claim(work: &mut Work, talk: &mut Talk, claim: String) -> Result<Turn, Halt> {
     let script = work.last_step().and_then(|last| last.action.script());
     let stall = match (&talk.rejected, work.last_step().map(|last| &last.failure)) {
         (Some(stall), _) => stall.clone(),
         (None, None) => Stall::NoAction,
         // Bad news answers a question. From 126 on, the program itself has not had its say.
-        (None, Some(Some(Failure::Exited(..126)))) if is_question(work) => return conclude(work, claim),
+        (None, Some(Some(Failure::Exited(..126)))) if is_question(work) => {
+            return conclude(work, talk, claim);
+        }
         // In `make && grep …`, only the model can tell from the output which of them exited 1.
         (None, Some(Some(Failure::Exited(1))))
             if script.is_some_and(shell::ends_by_asking) && talk.doubted.is_some() =>
         {
-            return conclude(work, claim);
+            return conclude(work, talk, claim);
         }
         (None, Some(Some(failure))) => Stall::Failed(failure.clone()),
-        (None, Some(None)) => return conclude(work, claim),
+        (None, Some(None)) => return conclude(work, talk, claim),
     };
     Ok(Turn::Stalls(stall))
 }
 
 /// What still waits in the view has to pass the check there first.
-fn conclude(work: &mut Work, claim: String) -> Result<Turn, Halt> {
-    match work.check_pending()? {
-        Some(Err(stall)) => Ok(Turn::Stalls(stall)),
-        _ => work.conclude(Some(claim), Opinion::Unconfirmed),
+fn conclude(work: &mut Work, talk: &mut Talk, claim: String) -> Result<Turn, Halt> {
+    if let Some(Err(stall)) = work.check_pending()? {
+        return Ok(Turn::Stalls(stall));
     }
+    let rehearsed = work.pending.last().cloned();
+    let turn = work.conclude(Some(claim.clone()), Opinion::Unconfirmed)?;
+    // The claim rests on a rehearsal, and the real run came out otherwise, as a commit's id does.
+    if let (Turn::Ends(Outcome::Done { summary, .. }), Some(_), Some(real)) =
+        (&turn, rehearsed, work.last_step())
+        && *summary != claim
+    {
+        talk.conversation.say(&format!("{}\n{}", wording::RAN_OTHERWISE, real.text));
+        if work.can_act() {
+            work.spent.turns += 1;
+            return Ok(Turn::GoesOn);
+        }
+    }
+    Ok(turn)
 }
 
 fn is_question(work: &Work) -> bool {

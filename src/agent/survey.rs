@@ -68,7 +68,7 @@ pub fn look_around(
     if dialect == Dialect::Script {
         search::look_inside(world, task, situation)?;
     }
-    if situation.goal.orders(words::STOPPING) {
+    if dialect == Dialect::Script && situation.goal.orders(words::STOPPING) {
         let list = world.look(LIST_PROCESSES)?.unwrap_or_default();
         situation.processes = Excerpt::processes(&situation.goal, LIST_PROCESSES, &list);
     }

@@ -10,7 +10,7 @@ use super::conclude::Outcome;
 use super::event::Basis;
 use super::halt::Halt;
 use super::prompt;
-use super::report::{for_people, some_of};
+use super::report::{ChangeKind, for_people, some_of};
 use super::settings::Grant;
 use super::stall::Stall;
 use super::step::Step;
@@ -77,10 +77,21 @@ pub fn as_a_tool(work: &mut Work) -> Result<String, Halt> {
 }
 
 pub fn undone_in_words(undone: &Restored) -> String {
-    let paths = Vec::from_iter(for_people(&undone.restored).into_iter().map(|file| file.path));
+    let (made, others): (Vec<_>, Vec<_>) =
+        for_people(&undone.restored).into_iter().partition(|file| file.change == ChangeKind::Created);
+    let clauses =
+        [("restored", others), ("removed", made)].into_iter().filter(|(_, files)| !files.is_empty());
+    let clauses = Vec::from_iter(clauses.map(|(verb, files)| {
+        format!("{verb} {}", some_of(&Vec::from_iter(files.into_iter().map(|file| file.path))))
+    }));
     let task = cut_middle(undone.task.as_deref().unwrap_or_default(), 200);
-    let put_back = (!paths.is_empty()).then(|| format!("Undid \"{task}\": put back {}.", some_of(&paths)));
-    let left =
-        undone.skipped.iter().take(6).map(|skipped| format!("Left {}: {}.", skipped.path, skipped.reason));
-    Vec::from_iter(put_back.into_iter().chain(left)).join("\n")
+    let undid = (!clauses.is_empty()).then(|| format!("Undid \"{task}\": {}.", clauses.join("; ")));
+    let left = undone.skipped.iter().take(6).map(|skipped| {
+        format!(
+            "Left {}: {}.",
+            skipped.path,
+            skipped.reason.replace("--force", "the person's `hh-tools undo --force`")
+        )
+    });
+    Vec::from_iter(undid.into_iter().chain(left)).join("\n")
 }

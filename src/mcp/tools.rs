@@ -33,6 +33,8 @@ pub struct Toolbox {
     jobs: Jobs,
     /// Of this client's changes, the last one last.
     records: Vec<String>,
+    /// A job that may have changed files since the last of them.
+    latest_job: Option<String>,
     on_loss: OnLoss,
     answer_time: Duration,
 }
@@ -44,6 +46,7 @@ impl Toolbox {
             target,
             client: Some(client),
             records: Vec::new(),
+            latest_job: None,
             on_loss,
             answer_time,
         }
@@ -206,12 +209,23 @@ impl Toolbox {
         };
         let (total, is_partial) = (preview.changes.len(), preview.is_cut || preview.need.is_some());
         preview.changes.truncate(MOST_LISTED);
-        let text = agent::previewed(&preview.text, &preview.diff, preview.need, OUTPUT_BYTES / 2);
+        let text = agent::previewed(
+            &(preview.text + &preview.remarks),
+            &preview.diff,
+            preview.need,
+            OUTPUT_BYTES / 2,
+        );
         let fields = json!({"exit_code": preview.result.exit_code, "changes": preview.changes, "changes_total": total, "changes_partial": is_partial});
         Ok(result(text, true, fields))
     }
 
     fn undo(&mut self, interrupt: &Interrupt) -> Result<Value, Halt> {
+        if let Some(job) = self.latest_job.take() {
+            return Ok(failure(&format!(
+                "nothing was undone, since the job {job} is running, and its changes can be undone only once it has ended. \
+                Stop it and undo; or undo again now, to reverse the change before it"
+            )));
+        }
         while let Some(record) = self.records.pop() {
             let undone: Restored = self.client(interrupt)?.ask(
                 "undo_record",
@@ -230,6 +244,7 @@ impl Toolbox {
     }
 
     fn report_job(&mut self, name: &str, JobNews { text, end }: JobNews) -> Value {
+        self.latest_job = end.is_none().then(|| name.to_owned());
         match end {
             Some((exit_code, effects)) => self.report(
                 text,
@@ -246,6 +261,7 @@ impl Toolbox {
             // Without it, the person's undo only needs to be told where.
             let _ = follow_up::note_own_change(&self.target);
             self.records.push(record);
+            self.latest_job = None;
         }
         json!(effects).as_object().into_iter().flatten().for_each(|(key, value)| fields[key] = value.clone());
         result(text, ok, fields)

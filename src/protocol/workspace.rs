@@ -2,6 +2,8 @@
 //!
 //! Paths are relative within that directory, and otherwise absolute.
 
+use std::collections::{HashMap, VecDeque};
+
 use serde::{Deserialize, Serialize};
 
 /// The event of a command that is about to destroy what cannot be saved, and the request that answers it.
@@ -122,6 +124,23 @@ pub struct Change {
     /// The user and group that it had, where it has others now.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old_owner: Option<(u32, u32)>,
+}
+
+/// The old and the new path of each file that was deleted, and created elsewhere just as it was.
+pub fn moves(changes: &[Change]) -> Vec<(&str, &str)> {
+    fn identity<'a>(present: &'a Option<State>, absent: &Option<State>) -> Option<(&'a str, u32)> {
+        let file = present.as_ref().filter(|it| absent.is_none() && it.kind == Kind::File && it.size > 0)?;
+        Some((file.digest.as_deref()?, file.mode))
+    }
+    let mut created: HashMap<_, VecDeque<&str>> = HashMap::new();
+    for change in changes {
+        identity(&change.after, &change.before)
+            .inspect(|it| created.entry(*it).or_default().push_back(&change.path));
+    }
+    let moved = changes.iter().filter_map(|change| {
+        Some((&*change.path, created.get_mut(&identity(&change.before, &change.after)?)?.pop_front()?))
+    });
+    moved.collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::safe::spelled_out;
-use crate::protocol::tools::{EDIT_FILE, READ_FILE, RUN_SHELL, WRITE_FILE};
+use crate::protocol::tools::{EDIT_FILE, JOB, READ_FILE, RUN_SHELL, START_JOB, WRITE_FILE};
 
 /// Holds no control character.
 #[derive(PartialEq)]
@@ -18,6 +18,21 @@ impl Caption {
         let text = |key: &str| arguments[key].as_str();
         let (title, body) = match (name, text("command"), text("path"), text("content")) {
             (RUN_SHELL, Some(command), ..) => return Self::command(command),
+            (START_JOB, Some(command), ..) => {
+                let Self { title, body } = Self::command(command);
+                (format!("job {}: {title}", text("name").unwrap_or_default()), body)
+            }
+            (JOB, ..) => {
+                let verb = if arguments["stop"] == true {
+                    "stop"
+                } else {
+                    text("input").map_or("wait for", |_| "type into")
+                };
+                (
+                    format!("{verb} job {}", text("name").unwrap_or_default()),
+                    lines(text("input").unwrap_or_default()),
+                )
+            }
             (WRITE_FILE, _, Some(path), Some(content)) => {
                 let verb = if arguments["append"] == true { "append to" } else { "write" };
                 (format!("{verb} {path} ({})", count(content.len(), "byte")), lines(content))

@@ -241,3 +241,23 @@ async def test_bad_arguments_name_the_cure(agent):
     ]:
         is_error, said = await call(agent, tool, **arguments)
         assert is_error and cure in said, said
+
+
+async def test_renames_are_shown_as_renames_and_a_collision_is_named(agent, box):
+    box.sh("for n in 1 2 3; do echo photo $n >IMG_$n; done")
+    command = 'for f in IMG_*; do mv "$f" "photo-${f#IMG_}"; done'
+    preview = await text(agent, "preview_shell", command=command)
+    assert "rename from IMG_2\nrename to photo-2" in preview and "photo 2" not in preview
+    assert "[accident: " in await text(agent, "preview_shell", command='for f in IMG_*; do mv "$f" one; done')
+    assert "Moved IMG_1 to photo-1, " in await text(agent, "run_shell", command=command)
+    assert "restored IMG_1, IMG_2, IMG_3; removed photo-1" in await text(agent, "undo")
+
+
+async def test_undo_does_not_reach_past_a_running_job_unawares(agent, box):
+    await text(agent, "write_file", path="keep", content="mine")
+    await until(agent, "ready", await text(agent, "start_job", name="sh", command="touch x; echo ready; cat"), "sh")
+    is_error, said = await call(agent, "undo")
+    assert is_error and "the job sh is running" in said
+    await text(agent, "job", name="sh", stop=True)
+    await text(agent, "undo")
+    assert box.sh("ls") == "keep\n"

@@ -1,7 +1,10 @@
 //! What a task changed, in sentences.
 
+use std::collections::HashSet;
+
 use super::changes::{ChangeKind, NAMED_AT_MOST, TaskChanges, folded, for_people, is_told_by, some_of};
 use super::packages::take_packages;
+use crate::protocol::workspace::moves;
 
 const COUNTED_FROM: usize = 1000;
 
@@ -10,6 +13,13 @@ pub fn in_words(TaskChanges { changes, unlisted, commits, .. }: &TaskChanges) ->
     let mut listed = for_people(changes);
     let packages = take_packages(&mut listed);
     let mut listed = folded(&listed);
+    let shown = HashSet::<&str>::from_iter(listed.iter().map(|(file, _)| &*file.path));
+    let moved = Vec::from_iter(
+        moves(changes).into_iter().filter(|(from, to)| shown.contains(from) && shown.contains(to)),
+    );
+    let ends = HashSet::<&str>::from_iter(moved.iter().flat_map(|(from, to)| [*from, *to]));
+    let moved = Vec::from_iter(moved.iter().map(|(from, to)| format!("{from} to {to}")));
+    listed.retain(|(file, _)| !ends.contains(&*file.path));
     listed.retain(|(file, _)| !is_told_by(commits, file));
     let kinds = [
         (ChangeKind::Created, "Created"),
@@ -21,6 +31,7 @@ pub fn in_words(TaskChanges { changes, unlisted, commits, .. }: &TaskChanges) ->
         let paths: Vec<_> = of_kind.map(|(file, _)| file.path.clone()).collect();
         (!paths.is_empty()).then(|| format!("{verb} {}.", some_of(&paths)))
     });
+    let by_kind = by_kind.chain((!moved.is_empty()).then(|| format!("Moved {}.", some_of(&moved))));
     let total = changes.len() + unlisted;
     let mut sentences: Vec<_> = match unlisted {
         0 if total <= COUNTED_FROM || packages.is_some() => by_kind.collect(),

@@ -27,9 +27,11 @@ columns. Filter only by what the request says. Select only what it asks for.";
 const RIDES: &str = "Table t of rides, with the columns:\nday (date, like '2021-09-14')\n\
 city (text, like 'Lima')\nrider (text)\nkm (number)\n";
 const ADDED_BEFORE: &str = "that row has just been added";
+const KEEPS_NONE: &str = "it deletes the first of each repeated row too";
+const ALL_REPEATS: &str = r"^DELETE FROM t WHERE (\w+) IN \(SELECT [\w ]+ FROM t( GROUP BY [^;]*)?\)$";
 const OTHER_FORM: &str = "\nStart with: WITH";
 /// Each shows a habit, not the answer to a task. The first comes with its table.
-const EXAMPLES: [(&str, &str); 20] = [
+const EXAMPLES: [(&str, &str); 21] = [
     ("how many rides were there in Lima?", "SELECT COUNT(*) FROM t WHERE city = 'Lima'"),
     ("Bo's ride in Cusco was really 14 km", "UPDATE t SET km = 14 WHERE rider = 'Bo' AND city = 'Cusco'"),
     (
@@ -47,6 +49,7 @@ const EXAMPLES: [(&str, &str); 20] = [
         "which city has the most rides of 10 to 19 km?\nStart with: WITH",
         "WITH r AS (SELECT * FROM t WHERE km BETWEEN 10 AND 19) SELECT city FROM r GROUP BY city ORDER BY COUNT(*) DESC LIMIT 1",
     ),
+    ("add 2 km to all the rides in Quito", "UPDATE t SET km = km + 2 WHERE city = 'Quito'"),
     ("lose the miles column", "ALTER TABLE t DROP COLUMN miles"),
     ("total km in June 2021", "SELECT SUM(km) FROM t WHERE day LIKE '2021-06%'"),
     ("sort it by day, latest first", "ALTER TABLE t ORDER BY day DESC"),
@@ -317,6 +320,8 @@ impl Strategy for TableStrategy {
             && !goal.wants_a_number()
         {
             Flaw::BadSql("it counts rows, and one of them is asked for")
+        } else if regex!(ALL_REPEATS).is_match(&sql) {
+            Flaw::BadSql(KEEPS_NONE)
         } else if self.inserts_again(&sql) {
             Flaw::BadSql(ADDED_BEFORE)
         } else if step.wrote && step.printed().contains("the table has 0 rows") {
@@ -343,12 +348,18 @@ impl Strategy for TableStrategy {
             }
             Some(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
             Some(Flaw::BadSql(ADDED_BEFORE)) => Some("Correct that row. Start with: UPDATE".to_owned()),
+            Some(Flaw::BadSql(KEEPS_NONE)) => {
+                let column = &regex!(ALL_REPEATS).captures(&sql)?[1];
+                Some(format!(
+                    "Keep the first: WHERE rowid NOT IN (SELECT MIN(rowid) FROM t GROUP BY {column})"
+                ))
+            }
             Some(Flaw::NotChanged(_)) if sql.starts_with("SELECT") => {
                 let order = &sql[sql.find("ORDER BY")?..];
                 Some(format!("SELECT changes nothing. To sort t itself: ALTER TABLE t {order}"))
             }
             // It has taken a column from the examples.
-            None if text.contains("no such column") => {
+            None if regex!(r"no such column: (day|city|rider|km)\b").is_match(text) => {
                 let names = Vec::from_iter(
                     self.description.columns.iter().take(MOST_COLUMNS).map(|column| &*column.name),
                 );

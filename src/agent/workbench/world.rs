@@ -322,7 +322,6 @@ impl<'a, 'w> Workbench<'a, 'w> {
         let exit_code = exit_code.and_then(|code| i32::try_from(code).ok());
         // 130 follows the Ctrl-C that was asked for.
         let failure = exit_code.filter(|code| ![0, 130].contains(code)).map(Failure::Exited);
-        self.emit(Event::Output { text: format!("{}\n", news.text) });
         Ok(Step {
             answered: true,
             failure,

@@ -51,6 +51,16 @@ impl Diff {
         }
     }
 
+    pub fn add_move(&mut self, from: &str, to: &str) {
+        let is_elsewhere = from.starts_with('/');
+        let [a, b, from, to] =
+            [format!("a/{from}"), format!("b/{to}"), from.to_owned(), to.to_owned()].map(quoted);
+        self.text += &match is_elsewhere {
+            true => format!("File {from} is moved to {to}\n"),
+            false => format!("diff --git {a} {b}\nrename from {from}\nrename to {to}\n"),
+        };
+    }
+
     pub fn finish(mut self) -> String {
         if self.cached > 0 {
             self.text += &format!("[… {} changed paths in Python's caches …]\n", self.cached);

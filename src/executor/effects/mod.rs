@@ -6,7 +6,7 @@ pub mod path;
 pub mod state;
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::diff::{Diff, MAX_FILE_BYTES};
 use self::path::{RawPath, bytes_of, label, rank};
 use self::state::{Inode, PathState, alike};
-use crate::protocol::workspace::{Change, Kind};
+use crate::protocol::workspace::{Change, Kind, moves};
 
 /// In one reply.
 pub const MAX_LISTED: usize = 1000;
@@ -185,7 +185,16 @@ pub fn unified_diff<'a>(
     read: impl Fn(&Path, &PathState) -> Option<Vec<u8>>,
 ) -> String {
     let mut diff = Diff::new();
-    for (path, effect) in ranked(effects, workdir) {
+    let ranked = ranked(effects, workdir);
+    let changes = Vec::from_iter(
+        ranked.iter().take(MAX_LISTED).map(|(path, effect)| effect.for_the_wire(path, workdir)),
+    );
+    let mut moves = moves(&changes);
+    // Of any other, `git apply` needs the half that is in its directory.
+    moves.retain(|(from, to)| from.starts_with('/') == to.starts_with('/'));
+    let moved = HashSet::<&str>::from_iter(moves.iter().flat_map(|(from, to)| [*from, *to]));
+    moves.iter().for_each(|(from, to)| diff.add_move(from, to));
+    for (path, effect) in ranked.into_iter().filter(|(path, _)| !moved.contains(&*label(path, workdir))) {
         let bytes = |state: &Option<Box<PathState>>| {
             let state = state.as_ref().filter(|state| state.size <= MAX_FILE_BYTES && !diff.is_full())?;
             let target = state.target.as_ref().map(|target| bytes_of(target).to_vec());

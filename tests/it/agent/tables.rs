@@ -44,7 +44,8 @@ fn a_new_column_gets_the_name_that_was_asked_for_and_its_values() {
 
 #[test]
 fn a_change_that_goes_astray_is_not_made() {
-    for query in ["DELETE FROM t", "DELETE FROM t WHERE item = 'clip' OR item <> 'Lima'"] {
+    let all_repeats = "DELETE FROM t WHERE item IN (SELECT item FROM t GROUP BY item HAVING item = 'clip')";
+    for query in ["DELETE FROM t", all_repeats, "DELETE FROM t WHERE item = 'clip' OR item <> 'Lima'"] {
         let place = stocked();
         let ran = ask(&place, "remove the clip row from stock.csv", &[query; 12]);
         assert_eq!((ran.status(), &*place.read("stock.csv")), ("incomplete", STOCK), "{}", ran.stdout);

@@ -265,3 +265,19 @@ fn a_job_outlasts_its_task_and_can_be_listed_and_stopped() {
     say(&mut pty, "/jobs", "no job");
     leave(pty);
 }
+
+#[test]
+fn a_model_whose_reviewed_command_ran_otherwise_answers_from_the_real_run() {
+    let steps = [
+        Step::shell("date +%N | tee stamp"),
+        Step::text("DONE: as rehearsed"),
+        Step::text("DONE: as it ran"),
+    ];
+    let run = chat(steps);
+    let mut pty = start(&run);
+    pty.press("stamp it\r");
+    pty.wait_for(REVIEW);
+    say(&mut pty, "y", "as it ran");
+    assert!(super::last_message(&run.server.requests()[2]).contains(run.place.read("stamp").trim()));
+    leave(pty);
+}
