@@ -7,6 +7,7 @@
 #   scripts/dev/measure.sh bench [--quick]    the executor's speed and memory, beside a bare shell and codex-exec-server
 #   scripts/dev/measure.sh record [--quick]   the time and memory that recording costs, beside the same commands unrecorded
 #   scripts/dev/measure.sh rehearse [--quick] the time that a rehearsal costs, beside the same commands plain and under bubblewrap
+#   scripts/dev/measure.sh mcp-call           a recorded call over MCP, beside a plain one
 #   scripts/dev/measure.sh query              a grouped sum over a CSV file, beside Miller, the sqlite3 shell and DuckDB
 #   scripts/dev/measure.sh soak [--calls N]   100,000 mixed calls, after which nothing may have leaked
 #   scripts/dev/measure.sh self-check         inspect-ai's conformance suite for sandboxes
@@ -20,11 +21,10 @@ source "$repo/scripts/lib/containers.sh"
 source "$repo/scripts/lib/python.sh"
 source "$repo/scripts/lib/ollama.sh"
 source "$repo/scripts/dev/lib/models.sh"
-source "$repo/scripts/dev/lib/baseline.sh"
 
 case ${1:-} in
 bench) tools=$(need_venv bench openai-codex-cli-bin==0.169.0) ;;
-losses | record | rehearse | soak | speed) tools=$(need_venv soak pip) ;;
+losses | mcp-call | record | rehearse | soak | speed) tools=$(need_venv soak pip) ;;
 query) need_command mlr miller && need_command sqlite3 sqlite3 && tools=$(need_venv query duckdb) ;;
 self-check) tools=$(need_venv self-check inspect-ai==0.3.298) ;;
 -h | --help) usage && exit ;;
@@ -33,7 +33,6 @@ esac
 need_test_images
 need_test_binary
 if [[ $1 == speed ]]; then
-    need_baseline_binary
     trap stop_ollama EXIT
     start_test_ollama 1.7B
     export HH_TOOLS_MODEL=$HH_TEST_MODEL

@@ -24,6 +24,7 @@ mod trial;
 mod undo;
 mod write;
 
+use std::env;
 use std::io;
 use std::process::ExitCode;
 
@@ -32,7 +33,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::outcome::{CliError, note};
 
-/// Lets a small local model do tasks in a container.
+/// Previews and undoes what commands do to files, and on that lets a model do tasks in a container.
 ///
 /// On the host, `run`, `ask` and `chat` drive the model. In the container, `serve` runs its commands and file
 /// calls; that is also what happens without a subcommand.
@@ -104,7 +105,20 @@ fn parse() -> Cli {
         if error.kind() == ErrorKind::InvalidSubcommand {
             let tip = "a task in plain words goes after `hh-tools run` or `ask`, or into `hh-tools chat`";
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        } else if error.kind() == ErrorKind::DisplayHelp && env::args_os().any(|word| word == "--help") {
+            let words = env::args_os().map(|word| if word == "--help" { "-h".into() } else { word });
+            error = with_all_in_short_help(Cli::command()).try_get_matches_from(words).err().unwrap_or(error);
         }
         error.exit()
     })
+}
+
+/// clap's own layout for `--help` takes three lines a flag.
+fn with_all_in_short_help(command: clap::Command) -> clap::Command {
+    let about = command.get_long_about().or(command.get_about()).cloned().unwrap_or_default();
+    let in_full = |flag: clap::Arg| {
+        let help = flag.get_long_help().or(flag.get_help()).cloned().unwrap_or_default();
+        flag.help(help).hide_short_help(false)
+    };
+    command.about(about).mut_args(in_full).mut_subcommands(with_all_in_short_help)
 }

@@ -69,7 +69,7 @@ struct LoopArgs {
     /// How the model writes actions [default: auto]
     #[arg(long, help_heading = "Loop")]
     dialect: Option<Dialect>,
-    /// Turns in which the model may act [default: 5 to 20, by the model]
+    /// Turns in which the model may act [default: 5 to 50, by the model]
     #[arg(long, help_heading = "Loop", value_name = "N", value_parser = parse::max_turns)]
     max_turns: Option<u32>,
     /// Extra turns for a model that stalls; 0 for none [default: 2]

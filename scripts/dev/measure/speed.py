@@ -1,149 +1,129 @@
 """How long a chore takes with the real model, beside one bare model call, as a Markdown table.
 
-The bare call is `--harness simple` of the baseline, an older build. The two take turns on the same server.
+The two take turns on one server, in runs of several chores, so that its cache is as warm as in real use.
 """
 
 import argparse
 import json
 import os
-import pty
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import tomllib
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Json, container
-from report import Row, machine
+from harness import Executor, Json, container
+from report import Row, print_table
 
-SUITE = Path(__file__).parents[3] / "src/eval/suite/tuning.toml"
-WARM_UP, *OTHERS = re.findall(r'^id = "(.*)"', SUITE.read_text(), re.MULTILINE)
+EVAL = Path(__file__).parents[3] / "src/eval"
+HELPERS = (EVAL / "helpers.sh").read_text()
+WARM_UP, *OTHERS = tomllib.loads((EVAL / "suite/tuning.toml").read_text())["task"]
 CHORES = OTHERS[::3]
+# The baseline. It must not follow the product's own prompt.
+BARE_PROMPT = [
+    (
+        "system",
+        "You are a Linux shell expert. Reply with one short bash block that does the whole task, and "
+        "nothing else. Use relative paths and the exact file names.",
+    ),
+    ("user", "Task: copy the png images to art/old\nFiles: a.png b.png notes.md"),
+    ("assistant", "```bash\nmkdir -p art/old\ncp *.png art/old/\n```"),
+    ("user", "Task: wait.sh should wait 5 seconds. Then run it\nFiles: wait.sh\n$ cat wait.sh\nsleep 50"),
+    ("assistant", "```bash\nsed -i 's/sleep 50/sleep 5/' wait.sh\nbash wait.sh\n```"),
+]
+PREVIEW_BYTES = 400
 
 
-@dataclass(frozen=True)
+@dataclass
 class Chore:
-    record: Json
-    prompts: list[str]
-
-    @property
-    def seconds(self) -> float:
-        return float(self.record["timing"]["total_ms"]) / 1000
-
-
-class Contender:
-    def __init__(self, binary: str, *flags: str) -> None:
-        self._command = [binary, "eval", "--json", "--image", os.environ["HH_TEST_IMAGE"], *flags]
-        self.warm: list[Chore] = []
-        self.cold: list[Chore] = []
-        self.tokens_read = 0.0
-
-    def run_warm(self, ids: list[str]) -> None:
-        """An unmeasured chore first takes the server's cache back from the other build."""
-        previous = self._run([WARM_UP])[0].prompts[-1]
-        for chore in self._run(ids):
-            new_bytes = 0
-            for prompt in chore.prompts:
-                cached = os.path.commonprefix([previous, prompt])  # noqa: RUF071 - text, not paths
-                new_bytes += len(prompt) - len(cached)
-                previous = prompt
-            self.tokens_read += chore.record["prompt_tokens"] * new_bytes / sum(map(len, chore.prompts))
-            self.warm.append(chore)
-
-    def run_cold(self, task_id: str) -> None:
-        model = os.environ["HH_TOOLS_MODEL"]
-        subprocess.run(["ollama", "stop", model], check=True, capture_output=True)
-        while model in subprocess.check_output(["ollama", "ps"], text=True):
-            time.sleep(0.1)
-        self.cold += self._run([task_id])
-
-    def profile(self) -> str:
-        def mean(field: str) -> float:
-            return statistics.fmean(chore.record[field] for chore in self.warm)
-
-        passed = sum(chore.record["passed"] for chore in self.warm)
-        done = [chore.record["passed"] for chore in self.warm if chore.record["status"] == "done"]
-        cells = [f"{passed} of {len(self.warm)}", f"{done.count(False)} of {len(done)}"]
-        cells += [f"{mean('model_calls'):.1f}", f"{self.tokens_read / len(self.warm):.0f}"]
-        return " | ".join([*cells, f"{mean('reply_tokens'):.0f}"])
-
-    def _run(self, ids: list[str]) -> list[Chore]:
-        with tempfile.TemporaryDirectory() as scratch:
-            flags = ["--only", ",".join(ids), "--results", f"{scratch}/results", "--transcripts", scratch]
-            report = json.loads(subprocess.check_output([*self._command, *flags]))
-            records = report["variants"][0]["tasks"]
-            return [Chore(record, prompts(Path(scratch, record["id"], "model.jsonl"))) for record in records]
+    seconds: float
+    first_result_seconds: float
+    summary: str
+    output: str
+    calls: int
+    passed: bool = False
 
 
-def prompts(transcript: Path) -> list[str]:
-    lines = map(json.loads, transcript.read_text().splitlines())
-    requests = [line["body"]["messages"] for line in lines if line["type"] == "request"]
-    return ["".join(message["content"] for message in messages) for messages in requests]
+Contender = Callable[[str, Executor, str], Chore]
 
 
-def first_sign_of_life(container_name: str) -> float:
-    """Seconds until `run` first writes to its terminal."""
-    ours, theirs = pty.openpty()
-    command = [
-        os.environ["HH_TEST_BINARY"],
-        "run",
-        "--allow",
-        "--container",
-        container_name,
-        "list the files",
-    ]
+def bare_call(_name: str, executor: Executor, request: str) -> Chore:
+    """One reply to the request, the listing and the start of each named file, run unchecked."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
-        os.read(ours, 1)
-        seconds = time.perf_counter() - start
-        process.terminate()
-    os.close(ours)
-    os.close(theirs)
-    return seconds
+    names = executor.run("ls -p")["output"].splitlines()
+    facts = f"Task: {request}\nFiles: {' '.join(names)}"
+    for name in [name for name in names if name in request and not name.endswith("/")]:
+        if text := executor.call("read_file", path=name, max_bytes=PREVIEW_BYTES).get("content"):
+            facts += f"\n$ cat {name}\n{text.rstrip()}"
+    body = {
+        "model": os.environ["HH_TOOLS_MODEL"],
+        "messages": [{"role": role, "content": text} for role, text in [*BARE_PROMPT, ("user", facts)]],
+        "stream": False,
+        "shift": False,
+        "options": {"temperature": 0, "num_ctx": 4096, "num_predict": 512, "repeat_penalty": 1},
+    }
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(os.environ["OLLAMA_HOST"] + "/api/chat", json.dumps(body).encode()) as response:
+        block = re.search(r"```\w*\n(.*?)```", json.load(response)["message"]["content"], re.DOTALL)
+    output = executor.call("run_shell", command=block[1])["output"] if block else ""
+    seconds = time.perf_counter() - start
+    return Chore(seconds, seconds, output, output, calls=1)
 
 
-def compare(measure: str, ours: list[Chore], name: str, others: list[Chore], most: float) -> Row:
-    mine, theirs = (statistics.fmean(chore.seconds for chore in chores) for chores in (ours, others))
-    beside = f"{name} {theirs:.1f} s: {mine / theirs:.2f} times the time"
-    return Row(
-        f"{measure}, mean of {len(ours)}",
-        f"{mine:.1f} s",
-        beside,
-        f"at most {most} times",
-        mine <= most * theirs,
-    )
+def hh_tools(name: str, _executor: Executor, request: str) -> Chore:
+    command = [os.environ["HH_TEST_BINARY"], "run", "--allow", "--events", "--container", name, "--", request]
+    start = time.perf_counter()
+    with tempfile.TemporaryDirectory() as state:
+        environment = {**os.environ, "XDG_STATE_HOME": state}
+        with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as run:
+            assert run.stdout
+            events = [(time.perf_counter() - start, json.loads(line)) for line in run.stdout]
+    seconds, final = events[-1]
+    if final["status"] == "error":
+        raise RuntimeError(final["summary"])
+    first = next(at for at, event in events if event["event"] in ("rehearsal", "result", "final"))
+    return Chore(seconds, first, final["summary"], final["last_output"], final["model_calls"])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/dev/measure.sh speed", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="three chores, to try it out")
-    quick = parser.parse_args().quick
-    print(f"{machine()}, {os.environ['HH_TOOLS_MODEL']}.\n", flush=True)
-    ours = Contender(os.environ["HH_TEST_BINARY"])
-    bare = Contender(os.environ["HH_BASELINE_BINARY"], "--harness", "simple")
-    baseline = Contender(os.environ["HH_BASELINE_BINARY"])
-    for turn in [CHORES[:3]] if quick else [CHORES[::2], CHORES[1::2]]:
-        for contender in (ours, bare):
-            contender.run_warm(turn)
-    for task_id in CHORES[:1] if quick else CHORES[::4]:
-        for contender in (ours, bare, baseline):
-            contender.run_cold(task_id)
-    with container() as name:
-        sign = max(first_sign_of_life(name) for _ in range(10))
-    rows = [
-        compare("a warm chore", ours.warm, "one bare call", bare.warm, 1.5),
-        compare("the first chore on a cold server", ours.cold, "one bare call", bare.cold, 0.6),
-        compare("the first chore on a cold server", ours.cold, "the baseline's loop", baseline.cold, 0.6),
-        Row("the first sign of life, worst of 10", f"{sign * 1000:.0f} ms", "", "under 300 ms", sign < 0.3),
-    ]
-    print(Row.HEADING, *rows, sep="\n")
-    print("\n| a warm chore | passed | false `done` | calls | uncached tokens read | tokens written |")
-    print(f"|---|---|---|---|---|---|\n| hh-tools | {ours.profile()} |\n| one bare call | {bare.profile()} |")
-    return int(any(row.met is False for row in rows))
+def graded(contender: Contender, task: Json) -> Chore:
+    with container() as name, closing(Executor(name)) as executor:
+        executor.run(HELPERS + task.get("setup", ""))
+        chore = contender(name, executor, task["request"])
+        answer = {"SUMMARY": chore.summary, "LAST_OUTPUT": chore.output}
+        chore.passed = executor.call("run_shell", command=HELPERS + task["check"], env=answer)["exit_code"] == 0
+        return chore
+
+
+def rows(turns: list[list[Json]]) -> Iterator[Row]:
+    ours: list[Chore] = []
+    bare: list[Chore] = []
+    for turn in turns:
+        for contender, chores in (hh_tools, ours), (bare_call, bare):
+            # It takes the server's cache back from the other.
+            graded(contender, WARM_UP)
+            chores += [graded(contender, task) for task in turn]
+    floor = statistics.fmean(chore.seconds for chore in bare)
+    for measure, times, most in [
+        ("a warm chore", [chore.seconds for chore in ours], 1.8),
+        ("its first result on the screen", [chore.first_result_seconds for chore in ours], 1.2),
+    ]:
+        mean = statistics.fmean(times)
+        beside = f"{mean / floor:.2f} times a bare call, {floor:.1f} s"
+        yield Row(measure, f"{mean:.1f} s", beside, f"at most {most} times", mean <= most * floor)
+    passed, bare_passed = (sum(chore.passed for chore in chores) for chores in (ours, bare))
+    yield Row("passed", f"{passed} of {len(ours)}", f"a bare call {bare_passed}", "no fewer", passed >= bare_passed)
+    yield Row("model calls", f"{statistics.fmean(chore.calls for chore in ours):.1f}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(prog="scripts/dev/measure.sh speed", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="three chores, to try it out")
+    chosen = [CHORES[:3]] if parser.parse_args().quick else [CHORES[::2], CHORES[1::2]]
+    sys.exit(print_table(f"{os.environ['HH_TOOLS_MODEL']}, means.", rows(chosen)))

@@ -3,6 +3,8 @@
 use anyhow::anyhow;
 use rusqlite::{Error, ErrorCode};
 
+use super::database::TWIN;
+
 pub fn explain(error: Error, columns: &[String]) -> anyhow::Error {
     if matches!(
         error.sqlite_error_code(),
@@ -18,7 +20,12 @@ pub fn explain(error: Error, columns: &[String]) -> anyhow::Error {
         other => other.to_string(),
     };
     let listed = columns.join(", ");
-    if let Some(name) = message.strip_prefix("no such column: ") {
+    if let Some((name, _)) = message.strip_prefix("no such column: \"").and_then(|rest| rest.split_once(TWIN))
+    {
+        return anyhow!(
+            "{name} holds numbers or dates; it can be compared with a word only where it is selected from t"
+        );
+    } else if let Some(name) = message.strip_prefix("no such column: ") {
         let name = name.split(" - should this").next().unwrap_or(name);
         let nearest = nearest(name, columns).map(|it| format!(" Did you mean {it}?")).unwrap_or_default();
         let quotes = if name.starts_with('"') { " Text goes in single quotes." } else { "" };
