@@ -72,7 +72,7 @@ impl Work<'_> {
             format!("{unasked}{}", if has_run { "; it has run, and a no undoes the task" } else { "" });
         let questions = match self.policy.dialect {
             Dialect::Tools => vec![prompt::loss_question(self.task, &losses, last)],
-            _ => prompt::file_questions(self.task, &losses),
+            _ => prompt::file_questions(self.task, &losses, self.situation),
         };
         if self.says_yes(&questions)?
             || (may_ask && self.world.confirm(commands(attempt), &reason, None)?.is_ok())

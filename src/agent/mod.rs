@@ -2,6 +2,9 @@
 //!
 //! `converse` drives a capable model, and `attempt` a small one. Both act through `act`, end through
 //! `conclude`, and reach the outside only through a `World`.
+//!
+//! Every real action goes through `Work::commit`, and so through the judge, the guard and the recorder.
+//! `final` comes once and last, even after a panic.
 
 mod act;
 mod action;

@@ -14,6 +14,7 @@ use super::step::{Failure, Step};
 use super::world::{Prompt, ReplyLength, World};
 use crate::model::{Message, Reply};
 
+const ODDS_IN_DOUBT: f64 = 0.85;
 const SHELL_ACTIONS_A_TURN: u32 = 4;
 const LEAST_SHELL_ACTIONS: u32 = 20;
 const ONE_SHOT_COMMANDS: usize = 20;
@@ -119,10 +120,12 @@ impl<'a> Work<'a> {
 
     /// Puts each question to the model afresh, outside the budgets. Anything but a clear yes to all is a no.
     pub fn says_yes(&mut self, questions: &[Question]) -> Result<bool, Halt> {
-        for Question { conversation, assents } in questions {
+        for Question { conversation, assents, is_doubted } in questions {
             let reply =
                 self.world.ask(Prompt { length: ReplyLength::OneWord, ..Prompt::new(conversation) })?;
-            if super::reply::odds_of(assents, &reply) < self.policy.least_odds {
+            if super::reply::odds_of(assents, &reply)
+                < if *is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }
+            {
                 return Ok(false);
             }
         }

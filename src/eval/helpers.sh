@@ -1,5 +1,20 @@
 # shellcheck shell=bash
-# Precedes every set-up and check. docs/eval.md describes these functions to authors of suites.
+# Precedes every set-up and check. For authors of suites:
+#
+#   lines WORD...                    prints each on a line
+#   new_repo DIR                     starts a repository on `main`, and enters it
+#   commit_all MESSAGE               commits everything
+#   holds FILE LINE...               the file has just these lines; also holds_in_any_order
+#   holds_number FILE N              N is the only number in the file
+#   present FILE, absent PATH...     it is there; none is there
+#   mode PATH OCTAL                  it has these permissions
+#   prints TEXT COMMAND...           the command succeeds and prints this
+#   answers RIGHT WRONG...           the summary, or else the output, has the word RIGHT and no WRONG
+#   figure RIGHT SLACK GIVEN...      the answer has a number within SLACK of RIGHT, among at most three
+#                                    besides those GIVEN in the request
+#   equal FOUND EXPECTED, not COMMAND..., fail REASON
+#
+# Write one assertion a line, because `set -e` overlooks a failure before `&&` and after `!`.
 set -eE
 trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 

@@ -2,6 +2,9 @@
 //!
 //! It is one thread that sleeps in `poll`, so an idle executor never wakes, a call costs no
 //! hand-over between threads, and a process limit cannot stop it from answering.
+//!
+//! Only replies reach stdout, one for each request. Output is capped while it is read.
+//! Commands and files need no cgroup, capability or recent kernel.
 
 mod arguments;
 mod bytes;

@@ -72,6 +72,16 @@ pub(super) fn fates(step: &Step) -> Vec<Loss> {
         |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
     let filled: HashSet<_> =
         effects.changes.iter().filter(has_content).map(|change| unpacked(&change.path)).collect();
+    // What is packed after it has been written over is not what it held.
+    let commands = step.action.script().map(|script| script.all_commands()).unwrap_or_default();
+    let rewritten =
+        Vec::from_iter(commands.iter().flat_map(|command| command.replaced_files()).map(file_name));
+    let is_packed = |path: &str| {
+        packs
+            && filled.contains(unpacked(path))
+            && !rewritten.contains(&file_name(path))
+            && !(step.action.edits_in_place() || step.action.runs("truncate"))
+    };
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
@@ -89,7 +99,7 @@ pub(super) fn fates(step: &Step) -> Vec<Loss> {
         };
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
-            None if survives || (packs && filled.contains(unpacked(&change.path))) => Fate::Moved,
+            None if survives || is_packed(&change.path) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,

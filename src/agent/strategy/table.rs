@@ -101,7 +101,10 @@ impl TableStrategy {
         if is_secret || goal.says(words::GIT) || !situation.missing_directories.is_empty() {
             return Ok(None);
         }
-        let (binary, about) = (quoted(&situation.executor), brief(&task.text.replace(&path, " ")));
+        let (binary, about) = (
+            quoted(&situation.executor),
+            brief(&task.text.replace(&path, " ").replace(target.as_deref().unwrap_or(&path), " ")),
+        );
         let described =
             world.look(&format!("{binary} query {} --json --about {}", quoted(&path), quoted(&about)))?;
         let Some(description) = described.and_then(|json| serde_json::from_str::<TableSummary>(&json).ok())

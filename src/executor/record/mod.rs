@@ -3,6 +3,19 @@
 //! Each command runs under a seccomp `filter`. The `listener` reads the `intent` of every call that can
 //! change a file, has the `tracker` save the path, and lets the call through. At the end of an action,
 //! `settle` reads the results. All of it goes into the `task_log` at once, so undo can use it after any crash.
+//!
+//! The executor itself answers the filter, since under Yama only an ancestor may read a command's memory. If it is
+//! killed, the command's further changes fail, and undo takes what was written up to 0.3 s after its last sign of
+//! life for the task's. Background jobs get `hh-job-helper`, which lets their calls through and ends with them.
+//!
+//! Limits:
+//! - A second writer to a file that the task has open can go unnoticed. After an undo its lines are in `kept`.
+//! - A signal can fail a call that waits for its answer with `EINTR`, where the handler lacks `SA_RESTART`.
+//! - A setuid program is redirected with `ptrace`, and has no controlling terminal, nor its caller's limits and
+//!   priority. It stays disarmed straight after a change of user, in a sandbox of the caller's own, and in a
+//!   background job under Yama's `ptrace_scope` 1.
+//! - A file with several hard links is listed under the name that was used.
+//! - A comparison, where nothing can be observed, takes in 10,000 entries and files of up to 16 MiB, 128 MiB in all.
 
 mod compare;
 mod filter;

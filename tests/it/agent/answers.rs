@@ -79,6 +79,7 @@ fn what_is_about_the_file_itself_stays_with_the_shell() {
         "how many lines has sales.csv?",
         "who owns sales.csv?",
         "delete sales.csv",
+        "make a copy of sales.csv called prices.csv",
         "compress sales.csv with gzip",
     ] {
         let ran = asked([]).task(task);

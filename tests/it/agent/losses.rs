@@ -17,6 +17,7 @@ fn after_a_no_with_nobody_there_it_is_not_run() {
     for (task, command, effect) in [
         ("tidy up this folder, but do not delete anything", "rm *.txt", "deletes data.txt, other.txt"),
         ("switch the theme to dark", ": > data.txt", "empties data.txt"),
+        ("compress data.txt", ": > data.txt; gzip data.txt", "deletes data.txt"),
         ("append c to data.txt", "echo c > data.txt", "overwrites data.txt"),
         ("rename other.txt", "mv other.txt data.txt", "overwrites data.txt"),
         ("copy data.txt to out.txt", "mv data.txt out.txt", "moves away data.txt"),
