@@ -34,9 +34,8 @@ start_ollama() {
     find "$cache/logs" -name 'ollama-*.log' -mtime +7 -delete
     : >"$log"
     # Pruning at start would delete the blobs that another script's server is still importing.
-    # Flash attention slows a CPU down. The examples for the shell, for SQL and for losses each keep a slot.
+    # Flash attention slows a CPU down.
     OLLAMA_FLASH_ATTENTION=${OLLAMA_FLASH_ATTENTION:-0} \
-        OLLAMA_NUM_PARALLEL=${OLLAMA_NUM_PARALLEL:-3} OLLAMA_MULTIUSER_CACHE=1 \
         OLLAMA_HOST=127.0.0.1:$1 OLLAMA_MODELS=${2:-$cache/models} OLLAMA_NOPRUNE=1 OLLAMA_NO_CLOUD=1 \
         setsid ollama serve </dev/null &>"$log" &
     ollama_pid=$!

@@ -60,6 +60,7 @@ pub const PARTS_OF_A_TABLE: &str = r"(?i)\b(rows?|col(umn|onne)\w*|entr(y|ies)|r
 pub const A_TIME: &str =
     r"(?i)\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|month|year|week|quarter)|[^\x00-\x7f]";
 pub const A_COLUMN_S_NAME: &str = r#"(?i)\b(?:column|field) (?:called|named) ['"`]?(\w+)|\ban? (?:new )?['"`]?(\w+)['"`]? (?:column|field)\b"#;
+pub const A_TOTAL_FOR_EACH: &str = r"(?i)\b(totals?|sum|count) (\w+ )?(per|for each)\b";
 pub const THOSE_ROWS: &str = "them these those";
 pub const ONE_MORE: &str = r"\b(add|again|also|another|same|too)\b";
 pub const THE_ORIGINAL: &str = r"(?i)\b(origin\w*|source|(main|first|full) (file|one|list))\b|原";

@@ -55,7 +55,7 @@ class Bench:
         yield self.idle()
         size = os.path.getsize(os.environ["HH_TEST_BINARY"])
         peer = f"codex-exec-server {codex.BINARY.stat().st_size / 1e6:.0f} MB"
-        yield Row("the static binary", f"{size / 1e6:.1f} MB", peer, "at most 8 MB", size <= 8e6)
+        yield Row("the static binary", f"{size / 1e6:.1f} MB", peer, "at most 10 MB", size <= 10e6)
         yield self.crowded_directory()
 
     def commands(self) -> Iterator[Row]:

@@ -60,7 +60,7 @@ def rows(path: Path) -> Iterator[Row]:
         for name, command in commands.items():
             took, _, lines = run(command)
             seconds[name].append(float(lines.pop()) if name == "DuckDB" else took)
-            sums.add(frozenset((line.split()[0], round(float(line.split()[1]), 1)) for line in lines))
+            sums.add(frozenset((line.split()[0], round(float(line.split()[1]), 2)) for line in lines))
     if len(sums) != 1:
         raise RuntimeError(f"the sums differ: {sums}")
     own = statistics.median(seconds.pop("hh-tools"))

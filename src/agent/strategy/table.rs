@@ -28,6 +28,7 @@ const RIDES: &str = "Table t of rides, with the columns:\nday (date, like '2021-
 city (text, like 'Lima')\nrider (text)\nkm (number)\n";
 const ADDED_BEFORE: &str = "that row has just been added";
 const KEEPS_NONE: &str = "it deletes the first of each repeated row too";
+const UNGROUPED: &str = "it gives one figure, and one for each is asked for";
 const ALL_REPEATS: &str = r"^DELETE FROM t WHERE (\w+) IN \(SELECT [\w ]+ FROM t( GROUP BY [^;]*)?\)$";
 const OTHER_FORM: &str = "\nStart with: WITH";
 /// Each shows a habit, not the answer to a task. The first comes with its table.
@@ -158,7 +159,8 @@ impl TableStrategy {
     /// The last query's, if the request speaks of its rows.
     fn filter_referred_to(&self, goal: &Goal) -> Option<&str> {
         let (_, last) = self.earlier.last().filter(|_| goal.says(words::THOSE_ROWS))?;
-        let query = regex!(r"^(?:SELECT|WITH) .*? (WHERE [^()]*?)(?:\)| GROUP BY| ORDER BY| LIMIT|$)");
+        let query =
+            regex!(r"^(?:SELECT|WITH) .*? (WHERE (?:[^()]|\([^()]*\))*?)(?:\)| GROUP BY| ORDER BY| LIMIT|$)");
         Some(query.captures(last)?.get(1)?.as_str())
     }
 
@@ -316,13 +318,20 @@ impl Strategy for TableStrategy {
             telling.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value))
         {
             Flaw::Ignored(value.clone())
-        } else if let Some(filter) = self.filter_referred_to(goal).filter(|_| !sql.contains(" WHERE ")) {
+        } else if let Some(filter) =
+            self.filter_referred_to(goal).filter(|filter| !sql.contains(&filter["WHERE".len()..]))
+        {
             Flaw::Ignored(filter.to_owned())
         } else if regex!(r"(^|\) )SELECT COUNT\(\*\) FROM \w+( WHERE [^()]*)?$").is_match(&sql)
             && regex!(words::ONE_THING).is_match(&goal.text)
             && !goal.wants_a_number()
         {
             Flaw::BadSql("it counts rows, and one of them is asked for")
+        } else if !step.wrote
+            && regex!(words::A_TOTAL_FOR_EACH).is_match(&goal.text)
+            && !sql.contains("GROUP BY")
+        {
+            Flaw::BadSql(UNGROUPED)
         } else if regex!(ALL_REPEATS).is_match(&sql) {
             Flaw::BadSql(KEEPS_NONE)
         } else if self.inserts_again(&sql) {
@@ -351,10 +360,11 @@ impl Strategy for TableStrategy {
             }
             Some(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
             Some(Flaw::BadSql(ADDED_BEFORE)) => Some("Correct that row. Start with: UPDATE".to_owned()),
+            Some(Flaw::BadSql(UNGROUPED)) => Some("Use GROUP BY.".to_owned()),
             Some(Flaw::BadSql(KEEPS_NONE)) => {
                 let column = &regex!(ALL_REPEATS).captures(&sql)?[1];
                 Some(format!(
-                    "Keep the first: WHERE rowid NOT IN (SELECT MIN(rowid) FROM t GROUP BY {column})"
+                    "Keep the first: DELETE FROM t WHERE rowid NOT IN (SELECT MIN(rowid) FROM t GROUP BY {column})"
                 ))
             }
             Some(Flaw::NotChanged(_)) if sql.starts_with("SELECT") => {

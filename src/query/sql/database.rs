@@ -17,7 +17,7 @@ use crate::query::source::DataFile;
 use crate::query::table::{Column, Table};
 
 /// The table, and each sort, goes to a temporary file once it outgrows this.
-const CACHE_KIB: u32 = 32 << 10;
+const CACHE_KIB: u32 = 8 << 10;
 
 /// Ends the name of a twin: the column that holds another's cells as they are written.
 pub const TWIN: &str = " as written";
@@ -46,7 +46,10 @@ pub fn open() -> Result<Connection> {
     let database = Connection::open("")?;
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     database.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    database.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_mode = OFF"))?;
+    // Rows are sorted in runs of the cache's size, each by another thread while the next one fills.
+    database.execute_batch(&format!(
+        "PRAGMA cache_size = -{CACHE_KIB}; PRAGMA threads = 2; PRAGMA journal_mode = OFF"
+    ))?;
     // SQLite would prefer /var/tmp, which a copy view cannot write. If it refuses this one, it keeps its own list.
     let _ = database.pragma_update(None, "temp_store_directory", env::temp_dir().to_string_lossy());
     functions::add(&database)?;
