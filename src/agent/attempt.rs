@@ -9,6 +9,7 @@ use super::judge::{self, Finding};
 use super::opinions;
 use super::prompt::{self, wording};
 use super::reply::{self, Reading};
+use super::second_look;
 use super::settings::{Dialect, Grant};
 use super::stall::{Flaw, Stall};
 use super::step::{Reach, Step};
@@ -17,17 +18,17 @@ use super::work::{Steps, Work};
 use super::world::ReplyLength;
 
 pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
-    let openings = Prompts::find(work)?;
-    let mut tries = Tries { work, openings, rejected: None, fallback: None, last_seen: None };
+    let prompts = Prompts::find(work)?;
+    let mut tries = Tries { work, prompts, rejected: None, fallback: None, last_seen: None };
     loop {
         let is_last = !tries.work.can_act();
         if is_last {
-            tries.openings.conversation.say(wording::WIND_DOWN);
+            tries.prompts.conversation.say(wording::WIND_DOWN);
         }
-        let turn = match tries.openings.ask(tries.work, ReplyLength::Usual)? {
+        let turn = match tries.prompts.ask(tries.work, ReplyLength::Usual)? {
             Reading::Block { .. } | Reading::Calls { .. } if is_last => Turn::Stalls(Stall::TurnCap),
             Reading::Block { command, more, .. } => {
-                let action = tries.openings.action(&command, tries.work.last_step(), tries.work.situation);
+                let action = tries.prompts.action(&command, tries.work.last_step(), tries.work.situation);
                 tries.propose(&[action], more)?
             }
             Reading::Calls { calls, .. } => {
@@ -38,7 +39,7 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
                 return tries.work.give_up(Stall::GaveUp, words);
             }
             Reading::Claim(claim) | Reading::Prose(claim) => tries.take_claim(Some(claim))?,
-            Reading::Unusable(_) if !tries.openings.strategy.takes_corrections() && tries.work.can_act() => {
+            Reading::Unusable(_) if !tries.prompts.strategy.takes_corrections() && tries.work.can_act() => {
                 tries.start_afresh();
                 Turn::GoesOn
             }
@@ -57,7 +58,7 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
 
 struct Tries<'a, 'w> {
     work: &'a mut Work<'w>,
-    openings: Prompts,
+    prompts: Prompts,
     /// What was wrong with the last block in this conversation that did more than look.
     rejected: Option<Stall>,
     /// The latest attempt that only fell short of the task's words.
@@ -72,7 +73,7 @@ impl Tries<'_, '_> {
         let repeated =
             self.last_seen.clone().filter(|last| matches!(actions, [only] if last.action.same_as(only)));
         if repeated.as_ref().is_some_and(|last| !last.only_looked()) {
-            self.openings.conversation.say(wording::ALREADY_RAN);
+            self.prompts.conversation.say(wording::ALREADY_RAN);
             return Ok(Turn::Stalls(Stall::Repeated));
         } else if let Some(cap) = actions.iter().find_map(|action| self.work.spend_on(action)) {
             return Ok(Turn::Stalls(cap));
@@ -87,13 +88,13 @@ impl Tries<'_, '_> {
             }
         }
         if let Some(last) = repeated.filter(|last| steps.iter().all(|step| step.text == last.text)) {
-            self.openings.conversation.say(&last.text);
+            self.prompts.conversation.say(&last.text);
             return Ok(Turn::Stalls(Stall::Repeated));
         }
         let mut finding = self.assess(&steps)?;
         let Some(last) = steps.last().cloned() else { return Ok(Turn::Stalls(Stall::NoAction)) };
         if last.reach == Reach::Inside {
-            self.openings.conversation.say(&last.text);
+            self.prompts.conversation.say(&last.text);
         }
         if let Finding::Flawed(stall) = finding {
             return self.correct(steps, stall);
@@ -110,7 +111,7 @@ impl Tries<'_, '_> {
             Finding::Settled
                 if !more || self.work.check_command().is_some() && !self.work.pending.is_empty() =>
             {
-                let opinion = opinions::seek(self.work, &mut self.openings)?;
+                let opinion = opinions::seek(self.work, &mut self.prompts)?;
                 self.conclude(None, opinion)
             }
             Finding::Settled | Finding::Open => {
@@ -121,7 +122,7 @@ impl Tries<'_, '_> {
                 self.last_seen = self.work.last_step().cloned();
                 let next =
                     if more { wording::ONLY_THE_FIRST } else { wording::how_to_go_on(Dialect::Script, true) };
-                self.openings.conversation.say(next);
+                self.prompts.conversation.say(next);
                 Ok(Turn::GoesOn)
             }
         }
@@ -131,7 +132,7 @@ impl Tries<'_, '_> {
     /// it costs a model call.
     fn assess(&mut self, steps: &[Rc<Step>]) -> Result<Finding, Halt> {
         let attempt = [&self.work.pending[..], steps].concat();
-        let mut finding = self.openings.finding(self.work, &attempt);
+        let mut finding = self.prompts.finding(self.work, &attempt);
         let Some(last) = steps.last() else { return Ok(finding) };
         let is_harmful = matches!(&finding, Finding::Flawed(Stall::Flawed(flaw)) if flaw.is_harm());
         if last.reach == Reach::Inside
@@ -148,8 +149,7 @@ impl Tries<'_, '_> {
         let is_answer = finding == Finding::Settled && self.work.situation.goal.is_inquiry();
         if matches!(finding, Finding::Flawed(_)) {
             return Ok(finding);
-        } else if is_answer
-            && let Some(flaw) = judge::by_a_second_look(self.work.world, last, self.work.situation)?
+        } else if is_answer && let Some(flaw) = second_look::flaw(self.work.world, last, self.work.situation)?
         {
             return Ok(Finding::Flawed(Stall::Flawed(flaw)));
         }
@@ -162,8 +162,8 @@ impl Tries<'_, '_> {
         if let Some(stall) = self.work.commit(false)? {
             return Ok(Finding::Flawed(stall));
         }
-        self.work.real.last().iter().for_each(|step| self.openings.conversation.say(&step.text));
-        let finding = self.openings.finding(self.work, &[]);
+        self.work.real.last().iter().for_each(|step| self.prompts.conversation.say(&step.text));
+        let finding = self.prompts.finding(self.work, &[]);
         // Should this fail too, the model gets a fresh start.
         self.rejected.take_if(|_| !matches!(finding, Finding::Flawed(_)));
         Ok(finding)
@@ -184,15 +184,15 @@ impl Tries<'_, '_> {
             }
         }
         if has_written {
-            self.openings.conversation.say(wording::NOT_KEPT);
+            self.prompts.conversation.say(wording::NOT_KEPT);
         }
         let was_correction = self.rejected.is_some() && !matches!(stall, Stall::Declined(_));
-        let meant_well = self.openings.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
-        self.openings.has_floundered |= self.openings.strategy.later_openings_know_more() && !meant_well;
+        let has_a_known_fix = self.prompts.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
+        self.prompts.had_a_bad_query |= self.prompts.strategy.later_prompts_show_more() && !has_a_known_fix;
         self.rejected = Some(stall.clone());
         if stall.is_final() || !self.work.can_act() {
             return self.give_up(stall).map(Turn::Ends);
-        } else if !self.openings.strategy.takes_corrections()
+        } else if !self.prompts.strategy.takes_corrections()
             || !was_correction && !matches!(stall, Stall::CheckFailed { .. })
         {
             self.tell(&stall);
@@ -200,7 +200,7 @@ impl Tries<'_, '_> {
             return Ok(Turn::Stalls(stall));
         } else {
             let hint = prompt::hint(&stall, self.last_seen.as_deref(), self.work.situation);
-            self.openings.learn(hint.filter(|hint| prompt::is_fact(hint)));
+            self.prompts.learn(hint.filter(|hint| prompt::is_fact(hint)));
             self.start_afresh();
         }
         Ok(Turn::GoesOn)
@@ -237,7 +237,7 @@ impl Tries<'_, '_> {
             return Ok(Turn::Stalls(Stall::Flawed(Flaw::NoAnswer("no command has worked it out"))));
         }
         let opinion = if claim.is_none() {
-            opinions::seek(self.work, &mut self.openings)?
+            opinions::seek(self.work, &mut self.prompts)?
         } else {
             Opinion::Unconfirmed
         };
@@ -252,7 +252,7 @@ impl Tries<'_, '_> {
         // What was rehearsed before this is out of date.
         (self.rejected, self.fallback) = (None, None);
         if let Some(last) = self.work.real.last().filter(|_| matches!(stall, Stall::Failed(_))) {
-            self.openings.conversation.say(&last.text);
+            self.prompts.conversation.say(&last.text);
         } else if let Stall::CheckFailed { .. } = stall {
             return Ok(Turn::Stalls(stall));
         }
@@ -274,14 +274,14 @@ impl Tries<'_, '_> {
     }
 
     fn tell(&mut self, stall: &Stall) {
-        if self.openings.strategy.takes_corrections() || matches!(stall, Stall::Declined(_)) {
+        if self.prompts.strategy.takes_corrections() || matches!(stall, Stall::Declined(_)) {
             let last = self.last_seen.as_ref().or(self.work.last_step());
             let hint = prompt::hint(stall, last.map(|last| &**last), self.work.situation);
-            return self.openings.tell(stall, &self.work.task.text, hint);
+            return self.prompts.tell(stall, &self.work.task.text, hint);
         }
         // There is nothing to learn from a shell's view of a query or a patch.
-        let advice = self.openings.strategy.advice(stall, self.last_seen.as_deref());
-        if advice.is_some_and(|advice| self.openings.reopen_with(advice)) {
+        let advice = self.prompts.strategy.advice(stall, self.last_seen.as_deref());
+        if advice.is_some_and(|advice| self.prompts.reopen_with(advice)) {
             (self.last_seen, self.rejected) = (None, None);
         } else {
             self.start_afresh();
@@ -289,7 +289,7 @@ impl Tries<'_, '_> {
     }
 
     fn start_afresh(&mut self) {
-        self.openings.start_afresh(&self.work.steps());
+        self.prompts.start_afresh(&self.work.steps());
         self.last_seen = self.work.last_step().cloned();
         self.rejected = None;
     }

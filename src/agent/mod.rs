@@ -21,6 +21,7 @@ mod reply;
 mod report;
 mod request;
 mod search;
+mod second_look;
 mod session;
 mod settings;
 mod stall;

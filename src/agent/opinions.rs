@@ -17,7 +17,7 @@ use super::world::ReplyLength;
 const SPARE_TOKENS: usize = 48;
 
 /// Leaves the attempt to run in hand: the one that another bore out, or else the first.
-pub fn seek(work: &mut Work, openings: &mut Prompts) -> Result<Opinion, Halt> {
+pub fn seek(work: &mut Work, prompts: &mut Prompts) -> Result<Opinion, Halt> {
     let first = work.pending.clone();
     let Some((last, before)) = first.split_last() else { return Ok(Opinion::Unconfirmed) };
     let is_untouched = work.real.iter().all(|step| step.only_looked() || !step.ran());
@@ -34,16 +34,15 @@ pub fn seek(work: &mut Work, openings: &mut Prompts) -> Result<Opinion, Halt> {
     // A reply with more tokens than the first has bytes is a runaway, and would take a minute.
     let bytes: usize = first.iter().map(|step| step.action.describe().len()).sum();
     let length = ReplyLength::AtMost(u32::try_from(bytes + SPARE_TOKENS).unwrap_or(u32::MAX));
-    let (conversation, mut attempts, mut verdict) =
-        (openings.conversation.clone(), vec![first.clone()], None);
-    while verdict.is_none() && work.can_act() && openings.open_another_like_it() {
+    let (conversation, mut attempts, mut verdict) = (prompts.conversation.clone(), vec![first.clone()], None);
+    while verdict.is_none() && work.can_act() && prompts.open_another_like_it() {
         for look in &looks {
-            openings.conversation.recall(look);
-            openings.conversation.say(wording::how_to_go_on(Dialect::Script, false));
+            prompts.conversation.recall(look);
+            prompts.conversation.say(wording::how_to_go_on(Dialect::Script, false));
         }
-        match openings.ask(work, length) {
+        match prompts.ask(work, length) {
             Ok(Reading::Block { command, .. }) => {
-                verdict = weigh(work, openings, &mut attempts, &looks, &command)?
+                verdict = weigh(work, prompts, &mut attempts, &looks, &command)?
             }
             Ok(Reading::Calls { .. } | Reading::Unusable(_)) => {}
             Ok(Reading::Claim(_) | Reading::Prose(_)) => break,
@@ -56,16 +55,16 @@ pub fn seek(work: &mut Work, openings: &mut Prompts) -> Result<Opinion, Halt> {
     }
     let (chosen, opinion) = match verdict {
         // After one bad query, the next often runs only because it asks something else.
-        None | Some((_, Opinion::Unconfirmed)) if openings.has_floundered => {
+        None | Some((_, Opinion::Unconfirmed)) if prompts.had_a_bad_query => {
             (verdict.map_or(0, |(chosen, _)| chosen), Opinion::Disagreed)
         }
         None => (0, if attempts.len() > 1 { Opinion::Disagreed } else { Opinion::Unconfirmed }),
         Some(verdict) => verdict,
     };
     // Should the real run fail, the model has to see the block that it is to correct.
-    (work.pending, openings.conversation) = (attempts.swap_remove(chosen), conversation);
+    (work.pending, prompts.conversation) = (attempts.swap_remove(chosen), conversation);
     if work.pending.last().is_some_and(|chosen| !Rc::ptr_eq(chosen, last)) {
-        work.pending.iter().for_each(|step| openings.conversation.recall(step));
+        work.pending.iter().for_each(|step| prompts.conversation.recall(step));
     }
     Ok(opinion)
 }
@@ -73,16 +72,16 @@ pub fn seek(work: &mut Work, openings: &mut Prompts) -> Result<Opinion, Halt> {
 /// The attempt that `command` settles on, if any. A result of its own joins `attempts`.
 fn weigh(
     work: &mut Work,
-    openings: &Prompts,
+    prompts: &Prompts,
     attempts: &mut Vec<Steps>,
     looks: &[Rc<Step>],
     command: &str,
 ) -> Result<Option<(usize, Opinion)>, Halt> {
     let (situation, is_verified) = (work.situation, work.settings.verified);
-    let action = openings.action(command, work.real.iter().chain(looks).last(), situation);
+    let action = prompts.action(command, work.real.iter().chain(looks).last(), situation);
     let found_nothing = attempts[0].last().is_some_and(|first| judge::is_trivial(first));
     // Openings that show fewer facts than the first, and agree against it, have most often made the same guess.
-    let knows_more = openings.strategy.later_openings_know_more();
+    let knows_more = prompts.strategy.later_prompts_show_more();
     let candidates = if knows_more || found_nothing { attempts.len() } else { 1 };
     if let Some(same) =
         attempts.iter().position(|it| it.last().is_some_and(|last| last.action.same_as(&action)))
@@ -98,7 +97,7 @@ fn weigh(
         && step.danger.is_none()
         && !has_warned
         && work.open_losses(&second, false).is_empty();
-    if !is_sound || openings.finding(work, &second) != Finding::Settled {
+    if !is_sound || prompts.finding(work, &second) != Finding::Settled {
         return Ok(None);
     }
     for (index, attempt) in attempts.iter().enumerate().take(candidates) {

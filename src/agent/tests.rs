@@ -52,7 +52,11 @@ fn step(action: &Action) -> Step {
 impl World for Fake {
     fn ask(&mut self, prompt: Prompt) -> Result<Reply, Halt> {
         let reply = self.replies.pop_front().ok_or(Halt::Failed("one call too many".into()))?;
-        assert_eq!(matches!(reply, "yes" | "no"), prompt.length == ReplyLength::OneWord, "{reply}");
+        assert_eq!(
+            matches!(reply, "yes" | "delete" | "no"),
+            prompt.length == ReplyLength::OneWord,
+            "{reply}"
+        );
         let call = |command| ToolCall {
             name: "run_shell".into(),
             arguments: json!({"command": command}),
@@ -157,7 +161,7 @@ fn a_small_models_attempts_are_compared_and_at_most_one_runs() {
             (&["$ echo a > f", "$ echo b > f"], &[], "Disagreed"),
             (&["$ false", "$ echo a > f", "$ printf a > f"], &["echo a > f"], "Agreed"),
             (&["$ curl"], &["curl"], "Unverified"),
-            (&["$ rm f", "yes", "$ rm f"], &["rm f"], "Unverified"),
+            (&["$ rm f", "delete", "$ rm f"], &["rm f"], "Unverified"),
             (&["$ rm f", "no", "$ rm f", "$ rm f", "$ rm f"], &[], "Flawed(Unasked"),
             (&["DONE: yes", "DONE: yes"], &[], "NoAction"),
         ],

@@ -59,7 +59,7 @@ pub const OTHER_THAN_SETTING: &str = "add append back backup cat commit copy del
 pub const PARTS_OF_A_TABLE: &str = r"(?i)\b(rows?|col(umn|onne)\w*|entr(y|ies)|records?|d[eo]dup\w*|duplicate[sd]|sort\w*|zeilen?|spalten?|filas?|lignes?)\b|[行列]";
 pub const A_TIME: &str =
     r"(?i)\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|month|year|week|quarter)|[^\x00-\x7f]";
-pub const A_COLUMN_S_NAME: &str = r#"(?i)\b(?:column|field) (?:called|named) ['"`]?(\w+)|\ban? (?:new )?['"`]?(\w+)['"`]? (?:column|field)\b"#;
+pub const A_NEW_COLUMN: &str = r#"(?i)\b(?:column|field) (?:called|named) ['"`]?(\w+)|\ban? (?:new )?['"`]?(\w+)['"`]? (?:column|field)\b"#;
 pub const A_TOTAL_FOR_EACH: &str = r"(?i)\b(totals?|sum|count) (\w+ )?(per|for each)\b";
 pub const THOSE_ROWS: &str = "them these those";
 pub const ONE_MORE: &str = r"\b(add|again|also|another|same|too)\b";

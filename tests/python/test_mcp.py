@@ -122,7 +122,9 @@ async def test_a_command_says_what_it_changed_and_undo_goes_back_call_by_call(ag
     await text(agent, "write_file", path="big", content="small\n")
     result = await agent.call_tool("run_shell", {"command": "rm -rf tests"})
     assert "tests" in result.content[0].text.splitlines()[-1]
-    assert ("deleted", "tests/a") in [(it["change"], it["path"]) for it in result.structured_content["changes"]]
+    assert ("deleted", "tests/a") in [
+        (it["change"], it["path"]) for it in result.structured_content["changes"]
+    ]
     await text(agent, "run_shell", command="ls")
     await text(agent, "undo")
     assert box.sh("cat tests/a big") == "one\nsmall\n"
@@ -255,7 +257,9 @@ async def test_renames_are_shown_as_renames_and_a_collision_is_named(agent, box)
 
 async def test_undo_does_not_reach_past_a_running_job_unawares(agent, box):
     await text(agent, "write_file", path="keep", content="mine")
-    await until(agent, "ready", await text(agent, "start_job", name="sh", command="touch x; echo ready; cat"), "sh")
+    await until(
+        agent, "ready", await text(agent, "start_job", name="sh", command="touch x; echo ready; cat"), "sh"
+    )
     is_error, said = await call(agent, "undo")
     assert is_error and "the job sh is running" in said
     await text(agent, "job", name="sh", stop=True)

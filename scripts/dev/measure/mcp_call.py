@@ -29,10 +29,14 @@ def rows(name: str) -> Iterator[Row]:
     with closing(McpServer(name)) as server, closing(Executor(name, "/tmp")) as executor:
         for command, changes in ("true", 0), ("echo more >>log", 1):
             recorded, plain = medians(
-                ROUNDS, partial(server.call, "run_shell", changes, command=command), partial(executor.run, command)
+                ROUNDS,
+                partial(server.call, "run_shell", changes, command=command),
+                partial(executor.run, command),
             )
             beside = f"unrecorded {ms(plain)}: {ms(recorded - plain)} more"
-            yield Row(f"`{command}`", ms(recorded), beside, "at most 3 ms more", recorded - plain <= MOST_SECONDS)
+            yield Row(
+                f"`{command}`", ms(recorded), beside, "at most 3 ms more", recorded - plain <= MOST_SECONDS
+            )
 
 
 if __name__ == "__main__":

@@ -49,7 +49,19 @@ def rows(path: Path) -> Iterator[Row]:
     ours = [os.environ["HH_TEST_BINARY"], "query", str(path), SQL]
     commands = {
         "hh-tools": ours,
-        "Miller": ["mlr", "--icsv", "--onidx", "stats1", "-a", "sum", "-f", "amount", "-g", "region", str(path)],
+        "Miller": [
+            "mlr",
+            "--icsv",
+            "--onidx",
+            "stats1",
+            "-a",
+            "sum",
+            "-f",
+            "amount",
+            "-g",
+            "region",
+            str(path),
+        ],
         "sqlite3": ["sqlite3", "-separator", " ", ":memory:", f".import --csv {path} t", SQL],
         "DuckDB": [sys.executable, "-c", DUCKDB, SQL.replace("FROM t", f"FROM '{path}'")],
     }
@@ -75,4 +87,6 @@ def rows(path: Path) -> Iterator[Row]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory:
-        sys.exit(print_table(f"`{SQL}`, the median of {RUNS} runs in turns.", rows(Path(directory, "sales.csv"))))
+        sys.exit(
+            print_table(f"`{SQL}`, the median of {RUNS} runs in turns.", rows(Path(directory, "sales.csv")))
+        )

@@ -12,12 +12,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomllib
 
 from harness import Executor, Json, container
 from report import Row, print_table
@@ -82,7 +83,9 @@ def hh_tools(name: str, _executor: Executor, request: str) -> Chore:
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as state:
         environment = {**os.environ, "XDG_STATE_HOME": state}
-        with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as run:
+        with subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        ) as run:
             assert run.stdout
             events = [(time.perf_counter() - start, json.loads(line)) for line in run.stdout]
     seconds, final = events[-1]
@@ -97,7 +100,9 @@ def graded(contender: Contender, task: Json) -> Chore:
         executor.run(HELPERS + task.get("setup", ""))
         chore = contender(name, executor, task["request"])
         answer = {"SUMMARY": chore.summary, "LAST_OUTPUT": chore.output}
-        chore.passed = executor.call("run_shell", command=HELPERS + task["check"], env=answer)["exit_code"] == 0
+        chore.passed = (
+            executor.call("run_shell", command=HELPERS + task["check"], env=answer)["exit_code"] == 0
+        )
         return chore
 
 
@@ -118,7 +123,9 @@ def rows(turns: list[list[Json]]) -> Iterator[Row]:
         beside = f"{mean / floor:.2f} times a bare call, {floor:.1f} s"
         yield Row(measure, f"{mean:.1f} s", beside, f"at most {most} times", mean <= most * floor)
     passed, bare_passed = (sum(chore.passed for chore in chores) for chores in (ours, bare))
-    yield Row("passed", f"{passed} of {len(ours)}", f"a bare call {bare_passed}", "no fewer", passed >= bare_passed)
+    yield Row(
+        "passed", f"{passed} of {len(ours)}", f"a bare call {bare_passed}", "no fewer", passed >= bare_passed
+    )
     yield Row("model calls", f"{statistics.fmean(chore.calls for chore in ours):.1f}")
 
 

@@ -166,7 +166,7 @@ impl Situation {
         };
         let found = Vec::from_iter(self.inputs.iter().filter(is_found));
         let [Input { entry, .. }] = &found[..] else { return text.to_owned() };
-        let is_its_name = |word: &str| word.eq_ignore_ascii_case(super::file_name(&entry.path));
+        let is_its_name = |word: &str| word.eq_ignore_ascii_case(file_name(&entry.path));
         let path_for = |word: &regex::Captures| {
             if is_its_name(&word[0]) { entry.path.clone() } else { word[0].to_owned() }
         };

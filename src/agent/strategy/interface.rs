@@ -9,7 +9,7 @@ use crate::agent::world::ReplyLength;
 
 pub trait Strategy {
     /// The ways to put the task, one for each start on it.
-    fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation>;
+    fn first_prompts(&self, task: &Task, situation: &Situation) -> Vec<Conversation>;
 
     /// The tag of the code fence that it asks for.
     fn language(&self) -> &'static str;
@@ -22,8 +22,8 @@ pub trait Strategy {
         ReplyLength::AtMost(160)
     }
 
-    /// How many openings of plain shell follow its own.
-    fn shell_openings(&self, _situation: &Situation) -> usize {
+    /// How many prompts of plain shell follow its own.
+    fn shell_fallbacks(&self, _situation: &Situation) -> usize {
         usize::MAX
     }
 
@@ -43,7 +43,7 @@ pub trait Strategy {
     }
 
     /// Then they may outvote the first.
-    fn later_openings_know_more(&self) -> bool {
+    fn later_prompts_show_more(&self) -> bool {
         false
     }
 }

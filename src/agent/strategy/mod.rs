@@ -3,14 +3,13 @@
 //! It fails at mechanics more than at meaning, so where it can the harness asks only for a query, a
 //! function or a line. The result is an ordinary command, which a person can read and run again.
 
-mod columns;
 mod interface;
-mod openings;
+mod prompts;
 mod quote;
 mod repair;
 mod setting;
 mod shell;
 mod table;
 
-pub use openings::Prompts;
+pub use prompts::Prompts;
 pub use shell::{likely_prefix, mended};

@@ -49,7 +49,7 @@ impl QuoteStrategy {
 }
 
 impl Strategy for QuoteStrategy {
-    fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
+    fn first_prompts(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
         let lines = Vec::from_iter(self.lines.iter().map(|(_, line)| line.trim())).join("\n");
         let opening = format!("{}```text\n{lines}\n```\nQuestion: {}", facts::background(task), task.text);
         vec![Conversation::new(SYSTEM, [(EXAMPLE.0.to_owned(), EXAMPLE.1.to_owned())], text::clean(&opening))]

@@ -32,7 +32,7 @@ impl RepairStrategy {
 impl Strategy for RepairStrategy {
     /// First with all the suspects to choose from, and then with one after another, the innermost
     /// function first.
-    fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
+    fn first_prompts(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
         let repair = &self.0;
         let code: Vec<_> = repair.suspects.iter().map(Definition::text).collect();
         let test =
@@ -85,7 +85,7 @@ impl Strategy for RepairStrategy {
         ReplyLength::AtMost(u32::try_from(longest / 2).unwrap_or(0) + 160)
     }
 
-    fn shell_openings(&self, _: &Situation) -> usize {
+    fn shell_fallbacks(&self, _: &Situation) -> usize {
         0
     }
 }

@@ -36,7 +36,7 @@ impl SettingStrategy {
 }
 
 impl Strategy for SettingStrategy {
-    fn openings(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
+    fn first_prompts(&self, task: &Task, _: &Situation) -> Vec<Conversation> {
         let fenced = |line: &str| format!("```conf\n{line}\n```");
         let ask = |task: &str, line: &str| format!("Task: {task}\nThe line is now:\n{}", fenced(line));
         let examples = EXAMPLES.map(|(task, old, new)| (ask(task, old), fenced(new)));

@@ -24,7 +24,7 @@ pub struct ShellStrategy;
 impl Strategy for ShellStrategy {
     /// The second shows the nearest example done by another method, where the library has one. No two
     /// are the same.
-    fn openings(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
+    fn first_prompts(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
         let script = Vec::from_iter(examples::for_script(situation));
         // What the harness has seen for itself is a better guide than a guess from the words.
         let has_a_lead = !script.is_empty() || situation.decoder().is_some() || situation.processes.is_some();

@@ -15,8 +15,10 @@ pub fn excerpt(tables: &mut [Table], sql: &str, note: &mut dyn FnMut(&str)) -> R
     let selection = Selection::new(tables, sql, Spelling::Everything, note)?;
     let (document, mut rows) = (Document::read(&mut tables[0])?, Vec::new());
     if selection.has_whole_rows {
-        selection
-            .each_row(|row| Ok(rows.extend(row.number.map(|number| Cow::from(document.row(number))))))?;
+        selection.each_row(|row| {
+            rows.extend(row.number.map(|number| Cow::from(document.row(number))));
+            Ok(())
+        })?;
         return Ok(
             (!rows.is_empty()).then(|| document.with_only(document.header().map(str::to_owned), &rows))
         );

@@ -101,7 +101,7 @@ fn the_turn_cap_is_a_question() {
     }
     pty.wait_for("finished");
     pty.wait_for(PROMPT);
-    say(&mut pty, "ugh undo that", "put back one, two");
+    say(&mut pty, "ugh undo that", "removed one, two");
     leave(pty);
 }
 

@@ -73,7 +73,7 @@ fn a_dry_run_shows_a_renamed_directory() {
         let run = run.file("old/f", "text\n").env("HH_TOOLS_VIEW", view).env("PATH", "/usr/bin:/bin");
         let ran = run.flags(&["--dry-run"]).task("rename old to new");
         let diff = ran.ending["diff"].as_str().unwrap_or_default();
-        assert!(diff.contains("+++ b/new/f\n") && diff.contains("--- a/old/f\n"), "{view}: {}", ran.stdout);
+        assert!(diff.contains("rename from old/f\nrename to new/f\n"), "{view}: {}", ran.stdout);
         assert!(ran.place.has("old/f") && !ran.place.has("new"));
     }
 }

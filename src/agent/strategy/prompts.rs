@@ -29,7 +29,7 @@ pub struct Prompts {
     pub strategy: Rc<dyn Strategy>,
     pub conversation: Conversation,
     /// A query has failed.
-    pub has_floundered: bool,
+    pub had_a_bad_query: bool,
     all: Vec<(Rc<dyn Strategy>, Conversation)>,
     made: usize,
     /// The likeliest reply would be the last one again.
@@ -52,16 +52,16 @@ impl Prompts {
                 SettingStrategy::applies(situation).map(|setting| Rc::new(setting) as _)
             };
         let of = |strategy: Rc<dyn Strategy>| {
-            strategy.openings(task, situation).into_iter().map(move |it| (strategy.clone(), it))
+            strategy.first_prompts(task, situation).into_iter().map(move |it| (strategy.clone(), it))
         };
-        let in_shell = special.as_ref().map_or(usize::MAX, |special| special.shell_openings(situation));
+        let in_shell = special.as_ref().map_or(usize::MAX, |special| special.shell_fallbacks(situation));
         let all =
             Vec::from_iter(special.into_iter().flat_map(of).chain(of(Rc::new(ShellStrategy)).take(in_shell)));
         let (strategy, conversation) = all[0].clone();
         Ok(Self {
             strategy,
             conversation,
-            has_floundered: false,
+            had_a_bad_query: false,
             all,
             made: 1,
             needs_variety: false,

@@ -7,6 +7,7 @@ use crate::agent::words::{A_TIME, STOP_WORDS};
 use crate::protocol::text;
 use crate::words::lists;
 
+pub const MOST_COLUMNS: usize = 24;
 const VALUE_BYTES: usize = 40;
 const CATEGORY_BYTES: usize = 120;
 const MOST_NAMED: usize = 3;
