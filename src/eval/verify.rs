@@ -1,5 +1,7 @@
 //! Proves, without a model, that each check tells a solved task from an unsolved one.
 
+use std::{panic, thread};
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -46,15 +48,21 @@ fn find_flaw(
     interrupt: &Interrupt,
 ) -> Result<Option<String>> {
     let requests = task.requests();
-    for find in [passes_unsolved, fails_solved] {
+    let in_a_container = |find: fn(&mut Fixture, &GradedRequest) -> Result<Option<String>>| {
         let mut fixture = Fixture::set_up(task, container_spec, interrupt)?;
         for (request, number) in requests.iter().zip(1..) {
             if let Some(flaw) = find(&mut fixture, request)? {
                 return Ok(Some(if requests.len() > 1 { format!("request {number}: {flaw}") } else { flaw }));
             }
         }
-    }
-    Ok(None)
+        Ok(None)
+    };
+    thread::scope(|scope| {
+        let solved = thread::Builder::new().spawn_scoped(scope, || in_a_container(fails_solved))?;
+        let unsolved = in_a_container(passes_unsolved);
+        let solved = solved.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+        unsolved?.map_or(solved, |flaw| Ok(Some(flaw)))
+    })
 }
 
 /// Leaves the request solved, for the next one.

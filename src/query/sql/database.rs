@@ -6,6 +6,7 @@ use std::env;
 use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, Result, Statement};
+use unicode_normalization::UnicodeNormalization;
 
 use super::tokens::quote;
 use super::{aggregates, functions};
@@ -135,9 +136,7 @@ fn add_collations(database: &Connection) -> Result<()> {
             let instants = Moment::parse(a).and_then(|a| a.instant().zip(Moment::parse(b)?.instant()));
             instants.map_or_else(|| moment(a).cmp(moment(b)), |(a, b)| a.cmp(&b))
         }),
-        ("caseless", |a, b| {
-            a.chars().flat_map(char::to_lowercase).cmp(b.chars().flat_map(char::to_lowercase))
-        }),
+        ("caseless", |a, b| a.nfd().flat_map(char::to_lowercase).cmp(b.nfd().flat_map(char::to_lowercase))),
         ("moment", |a, b| moment(a).cmp(moment(b))),
         ("padded", |a, b| unpadded(a).cmp(&unpadded(b))),
         ("truth", |a, b| truth_or_digit(a).cmp(&truth_or_digit(b))),

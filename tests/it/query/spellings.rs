@@ -99,6 +99,7 @@ fn what_would_mislead_gives_the_right_answer() {
         ("a.csv", "n,d\na,15/01/2024\nb,16/01/2024\n", "SELECT n FROM t WHERE d > '15/01/2024'", "b"),
         ("a.csv", "id,n\nab3x,1\naB3x,2\n", "SELECT COUNT(DISTINCT id) FROM t", "2"),
         ("a.csv", "a,b\n1,2\n3,4\nb,a,c\n6,5,0\n8,7,0\n9,9,1\n", "SELECT SUM(a), COUNT(c) FROM t", "25\t3"),
+        ("a.csv", "city,n\nLiège,1\nLie\u{300}ge,2\n", "SELECT SUM(n) FROM t GROUP BY city", "3"),
         ("a.jsonl", "{\"p\":1,\"P\":2}\n", "SELECT p, P, \"P\" FROM t", "1\t2\t2"),
         ("access.log", proxied, "SELECT ip FROM t", "192.0.2.7"),
         ("a.csv", "item,n\n\"pipe 2\\\" wide\",1\n", "SELECT item FROM t", "pipe 2\" wide"),
