@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use toml::de::DeTable;
+
 use super::loss::{Fate, fates};
 use crate::agent::request::file_name;
 use crate::agent::stall::Flaw;
@@ -66,6 +68,9 @@ fn no_longer_parses(path: &str, Rewrite { old, new, syntax_error }: &Rewrite) ->
     match path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).as_deref() {
         Some("json") if is_whole && json_error(&old).is_none() => {
             json_error(&new).map(|error| error.to_string())
+        }
+        Some("toml") if is_whole && DeTable::parse(&old).is_ok() => {
+            DeTable::parse(&new).err().map(|error| error.message().to_owned())
         }
         Some("csv" | "tsv") => {
             row_without_separators(&old, &new).map(|line| format!("line {line} has lost its separators"))

@@ -15,6 +15,7 @@ fn it_does_not_stand_however_often_the_model_insists() {
         ("b.jpg", "2"),
         ("p.csv", "item,price\npen,2\nink,3\n"),
         ("c.json", "{\"a\": 1,\n\"b\": 2}\n"),
+        ("q.toml", "a = 1\n"),
         ("s.sh", "if true; then\n  date\nfi\n"),
     ];
     for (command, accident) in [
@@ -22,6 +23,7 @@ fn it_does_not_stand_however_often_the_model_insists() {
         (r#"for f in *.jpg; do mv "$f" photos; done"#, "onto the one name photos"),
         ("awk -F, 'NR>1 {$2*=2} 1' p.csv > t && mv t p.csv", "line 2 has lost its separators"),
         ("sed -i 2d c.json", "c.json has a syntax error"),
+        ("sed -i 's/1/1, b = 2/' q.toml", "q.toml has a syntax error"),
         ("sed -i 3d s.sh", "s.sh has a syntax error"),
     ] {
         for run in in_both_dialects(command) {

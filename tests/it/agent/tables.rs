@@ -82,3 +82,13 @@ fn a_correction_does_not_add_the_row_again() {
     ask(&place, "no, the price is 5", &[&insert(5), "UPDATE t SET price = 5 WHERE item = 'pin'"]);
     assert_eq!(place.read("stock.csv"), format!("{STOCK}010;pin;5,00\r\n"));
 }
+
+#[test]
+fn a_corrected_question_changes_nothing() {
+    let place = stocked();
+    let price = |item| format!("SELECT price FROM t WHERE item = '{item}'");
+    ask(&place, "what is the price of the bolt in stock.csv?", &[&price("bolt")]);
+    let ran =
+        ask(&place, "no, the clip", &["UPDATE t SET item = 'clip' WHERE item = 'bolt'", &price("clip")]);
+    assert_eq!((ran.summary(), &*place.read("stock.csv")), ("2,00", STOCK), "{}", ran.stdout);
+}

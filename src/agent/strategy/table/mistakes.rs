@@ -12,6 +12,7 @@ use crate::agent::{judge, words};
 /// A longer task has asides, whose values no query needs.
 const TERSE_BYTES: usize = 240;
 const ADDED_BEFORE: &str = "that row has just been added";
+const ONLY_ASKED: &str = "it changes the table, and the request only corrects a question";
 const KEEPS_NONE: &str = "it deletes the first of each repeated row too";
 const UNGROUPED: &str = "it gives one figure, and one for each is asked for";
 const ALL_REPEATS: &str = r"^DELETE FROM t WHERE (\w+) IN \(SELECT [\w ]+ FROM t( GROUP BY [^;]*)?\)$";
@@ -69,6 +70,8 @@ impl TableStrategy {
             Flaw::BadSql(UNGROUPED)
         } else if regex!(ALL_REPEATS).is_match(&sql) {
             Flaw::BadSql(KEEPS_NONE)
+        } else if self.takes_a_question_for_an_order(&sql, goal) {
+            Flaw::BadSql(ONLY_ASKED)
         } else if self.inserts_again(&sql) {
             Flaw::BadSql(ADDED_BEFORE)
         } else if step.wrote && step.printed().contains("the table has 0 rows") {
@@ -95,6 +98,9 @@ impl TableStrategy {
             }
             Some(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
             Some(Flaw::BadSql(ADDED_BEFORE)) => Some("Correct that row. Start with: UPDATE".to_owned()),
+            Some(Flaw::BadSql(ONLY_ASKED)) => {
+                Some("Ask the last question again. Start with: SELECT".to_owned())
+            }
             Some(Flaw::BadSql(UNGROUPED)) => Some("Use GROUP BY.".to_owned()),
             Some(Flaw::BadSql(KEEPS_NONE)) => {
                 let column = &regex!(ALL_REPEATS).captures(&sql)?[1];
@@ -123,6 +129,21 @@ impl TableStrategy {
         let query =
             regex!(r"^(?:SELECT|WITH) .*? (WHERE (?:[^()]|\([^()]*\))*?)(?:\)| GROUP BY| ORDER BY| LIMIT|$)");
         Some(query.captures(last)?.get(1)?.as_str())
+    }
+
+    /// Whether `sql` writes by nothing but the column that the last question went by, for which the request only
+    /// names another value.
+    fn takes_a_question_for_an_order(&self, sql: &str, goal: &Goal) -> bool {
+        let is_query = |sql: &str| sql.starts_with("SELECT") || sql.starts_with("WITH");
+        let Some((_, last)) = self.earlier.last().filter(|(_, last)| is_query(last) && !is_query(sql)) else {
+            return false;
+        };
+        let names = |sql: &str, name: &str| {
+            sql.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+        };
+        let used = Vec::from_iter(self.description.columns.iter().filter(|column| names(sql, &column.name)));
+        !goal.wants_change()
+            && matches!(used[..], [column] if names(last, &column.name) && column.values_in(goal).any(|value| !last.contains(value)))
     }
 
     /// Whether `sql` adds the row that the last request added, but for one cell.
