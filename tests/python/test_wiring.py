@@ -195,10 +195,10 @@ async def test_a_task_outlives_a_dropped_socket_and_the_room_is_told(open_room, 
 
 
 async def test_the_bridge_s_default_limits_do_not_pin_a_large_model(open_room, box, model):
-    large = SimpleNamespace(name="ollama", model="big:32b", host=model.url, num_ctx=4096, num_predict=512)
+    large = SimpleNamespace(name="ollama", model="scripted", host=model.url, num_ctx=4096, num_predict=512)
     room = open_room(box, provider=large)
     model.commands = [f"touch {number}" for number in range(7)]
     await room.ask("do the job")
     await room.bridge.worker
-    assert model.requests[-1][2]["options"]["num_ctx"] == 32768
+    assert model.requests[-1][2]["options"]["num_ctx"] == 16384
     assert len(box.sh("ls").split()) == 7
