@@ -52,12 +52,14 @@ fn check(table: &str, dialect: &str, least_percent: usize) {
 }
 
 #[test]
+#[ignore = "runs hundreds of tasks: run scripts/test.sh"]
 fn the_tuning_cases_end_done() {
     check(include_str!("../../cases/solutions-tuning.toml"), "tools", 98);
     check(include_str!("../../cases/solutions-tuning.toml"), "script", 92);
 }
 
 #[test]
+#[ignore = "runs hundreds of tasks: run scripts/test.sh"]
 fn the_held_out_cases_end_done() {
     check(include_str!("../../cases/solutions-held-out.toml"), "tools", 98);
     check(include_str!("../../cases/solutions-held-out.toml"), "script", 92);
