@@ -21,6 +21,8 @@ pub struct Process {
     /// In clock ticks since boot.
     pub started: u64,
     pub is_alive: bool,
+    /// It can be reaped. Between life and this, a process is giving back its memory and files.
+    pub is_zombie: bool,
     /// Computing or waiting for the disk, rather than asleep.
     pub is_busy: bool,
 }
@@ -39,7 +41,10 @@ impl Process {
         let [state, parent, group, session, terminal, _, flags, .., threads, _, started] = fields[..] else {
             return None;
         };
-        let is_exiting = matches!(state, "Z" | "X") || flags.parse::<u32>().ok()? & PF_EXITING != 0;
+        // A process whose first thread has ended looks like a zombie while the others run.
+        let is_last_thread = threads.parse::<u32>().ok()? <= 1;
+        let is_zombie = is_last_thread && matches!(state, "Z" | "X");
+        let is_exiting = is_last_thread && flags.parse::<u32>().ok()? & PF_EXITING != 0;
         Some(Self {
             pid,
             name: name.to_owned(),
@@ -48,8 +53,8 @@ impl Process {
             session: session.parse().ok()?,
             terminal: terminal.parse::<i32>().ok()?.cast_unsigned(),
             started: started.parse().ok()?,
-            // A process whose first thread has ended looks like a zombie while the others run.
-            is_alive: !is_exiting || threads.parse::<u32>().ok()? > 1,
+            is_alive: !is_zombie && !is_exiting,
+            is_zombie,
             is_busy: matches!(state, "R" | "D"),
         })
     }
@@ -93,7 +98,7 @@ pub fn children() -> Vec<Process> {
     }
 }
 
-/// The living among the chosen children of the executor and all their descendants, parents first.
+/// The chosen children of the executor and all their descendants, parents first, without zombies.
 pub fn families(chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
     let mut by_parent = HashMap::<i32, Vec<Process>>::new();
     for process in all() {
@@ -106,7 +111,7 @@ pub fn families(chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
         members.extend(by_parent.remove(&member.pid).unwrap_or_default());
         next += 1;
     }
-    members.retain(|member| member.is_alive);
+    members.retain(|member| !member.is_zombie);
     members
 }
 

@@ -83,8 +83,6 @@ impl BackgroundProcesses {
         if let Some((session, SMALLEST_RUNAWAY..)) = largest {
             let runaways = || self.all().into_iter().filter(|job| job.session == session).collect();
             *evicted += kill_until_gone(runaways, &mut sleep_a_step);
-            // They have begun to exit, and hold their slots until that is over.
-            sleep_a_step();
         }
         reap();
         start()

@@ -46,15 +46,16 @@ pub fn command(shell: Pid, marker: &str, pause: &mut dyn FnMut(Instant)) {
     let _ = kill_process_group(shell, Signal::KILL);
 }
 
-/// Returns how many processes it killed. Reaping them is left until afterwards: under a process
-/// limit, each unreaped one is a slot that the survivors cannot fork into.
+/// Returns how many processes it killed, once they can all be reaped: one that was still exiting when
+/// the executor left would stay a zombie where PID 1 is no init. Reaping is left until afterwards:
+/// under a process limit, each unreaped one is a slot that the survivors cannot fork into.
 pub fn kill_until_gone(mut find: impl FnMut() -> Vec<Process>, step: &mut dyn FnMut()) -> usize {
     let give_up = Instant::now() + LONGEST_KILL;
     let mut killed = HashSet::new();
     loop {
         let mut found = find();
         found.retain(|process| process.signal(Signal::KILL));
-        killed.extend(found.iter().map(Process::identity));
+        killed.extend(found.iter().filter(|process| process.is_alive).map(Process::identity));
         if found.is_empty() || Instant::now() >= give_up {
             return killed.len();
         }
