@@ -50,7 +50,7 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
             Turn::Ends(outcome) => return Ok(outcome),
             Turn::GoesOn if !is_last => {}
             Turn::GoesOn => return tries.give_up(Stall::TurnCap),
-            Turn::Stalls(stall) if tries.nudge(&stall, is_last) => {}
+            Turn::Stalls(stall) if tries.nudge(&stall) => {}
             Turn::Stalls(stall) => return tries.give_up(stall),
         }
     }
@@ -199,8 +199,6 @@ impl Tries<'_, '_> {
         } else if matches!(stall, Stall::CheckFailed { .. }) {
             return Ok(Turn::Stalls(stall));
         } else {
-            let hint = prompt::hint(&stall, self.last_seen.as_deref(), self.work.situation);
-            self.prompts.learn(hint.filter(|hint| prompt::is_fact(hint)));
             self.start_afresh();
         }
         Ok(Turn::GoesOn)
@@ -260,17 +258,14 @@ impl Tries<'_, '_> {
     }
 
     /// Whether the model goes on after `stall`.
-    fn nudge(&mut self, stall: &Stall, is_last: bool) -> bool {
-        let repeats_a_flaw = *stall == Stall::Repeated && self.rejected.is_some();
-        if !self.work.nudge(stall) {
-            // A model that repeats itself in its last turn may well have finished.
-            return *stall == Stall::Repeated && !repeats_a_flaw && !self.work.can_act() && !is_last;
-        } else if repeats_a_flaw {
+    fn nudge(&mut self, stall: &Stall) -> bool {
+        let goes_on = self.work.nudge(stall);
+        if goes_on && *stall == Stall::Repeated && self.rejected.is_some() {
             self.start_afresh();
-        } else {
+        } else if goes_on {
             self.tell(stall);
         }
-        true
+        goes_on
     }
 
     fn tell(&mut self, stall: &Stall) {

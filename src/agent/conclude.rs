@@ -1,16 +1,22 @@
 //! How a task ends, in either dialect.
-
-use std::rc::Rc;
+//!
+//! A loop ends a task through `conclude` when the work seems finished, and through `give_up` when it has
+//! stalled and `nudge` allows no further turn. `enter_outcome` turns the result into what the person sees.
+//!
+//! Both may `commit` the attempt in hand, which is rehearsed and not yet run. That runs it for real and once,
+//! unless it is an accident or an unwanted loss, or the guard or a reviewer says no: then it gives a `Stall`.
+//! Real work stays when a task stops short, except where its harm showed only afterwards: that is undone.
 
 use super::act::commands;
-use super::event::Basis;
+use super::event::{Basis, Ending, Event, Status};
 use super::halt::Halt;
 use super::judge;
-use super::report::{self, TaskChanges};
+use super::report;
 use super::settings::Grant;
 use super::stall::Stall;
-use super::step::Step;
+use super::step::Failure;
 use super::work::Work;
+use crate::interrupt::Interrupted;
 use crate::protocol::text;
 
 const SUMMARY_OUTPUT_BYTES: usize = 900;
@@ -50,7 +56,52 @@ impl Outcome {
     }
 }
 
+/// A `Halt` comes from outside the loop, at any point: the deadline, a cancellation, or a failing server.
+pub fn enter_outcome(outcome: Result<Outcome, Halt>, grant: Grant, ending: &mut Ending) {
+    let mut stopped = |stall: Stall, words: &str| {
+        ending.next_step = Some(stall.next_step(grant).to_owned());
+        (Status::Incomplete, format!("{}\n{words}", stall.headline()).trim_end().to_owned())
+    };
+    (ending.status, ending.summary) = match outcome {
+        Ok(Outcome::Done { summary, basis }) => {
+            ending.basis = Some(basis);
+            (Status::Done, summary)
+        }
+        Ok(Outcome::Advised(advice)) => (Status::Advised, advice),
+        Ok(Outcome::Previewed(summary)) => {
+            (Status::Advised, format!("[dry run — nothing was changed]\n{summary}"))
+        }
+        Ok(Outcome::Stopped(stall, words)) => stopped(stall, &words),
+        Err(Halt::Interrupted(Interrupted::Deadline)) => stopped(Stall::Deadline, ""),
+        Err(Halt::Interrupted(Interrupted::Cancelled)) => {
+            (Status::Cancelled, "[stopped — cancelled]".to_owned())
+        }
+        Err(halt) => (Status::Error, halt.to_string()),
+    };
+}
+
+impl Stall {
+    /// No further turn of the model could help. After a conflict it has not seen the other person's
+    /// change, so any correction would overwrite that too.
+    pub fn is_final(&self) -> bool {
+        use Stall::{Absent, CannotRehearse, Declined, Failed, RolledBack, ShellCap, TurnCap};
+        let is_over =
+            matches!(self, Absent(_) | CannotRehearse(_) | RolledBack { .. } | ShellCap(_) | TurnCap);
+        is_over || matches!(self, Declined(None) | Failed(Failure::Conflict(_)))
+    }
+}
+
 impl Work<'_> {
+    /// Whether the model gets another turn after `stall`: `--max-nudges` times a task, if that could help.
+    pub fn nudge(&mut self, stall: &Stall) -> bool {
+        let may = !stall.is_final() && self.can_act() && self.spent.nudges < self.settings.max_nudges;
+        if may {
+            self.spent.nudges += 1;
+            self.world.emit(Event::Nudge { reason: stall.reason(), text: stall.to_string() });
+        }
+        may
+    }
+
     /// Runs the attempt in hand, checks it and ends the task. `claim` is the model's own account.
     pub fn conclude(&mut self, claim: Option<String>, opinion: Opinion) -> Result<Turn, Halt> {
         let (settings, attempt) = (self.settings, self.pending.clone());
@@ -118,47 +169,6 @@ impl Work<'_> {
         let refusal =
             if is_wanted && self.pending.iter().any(|step| step.wrote) { self.commit(false)? } else { None };
         Ok(Outcome::Stopped(refusal.filter(Stall::is_final).unwrap_or(stall), words))
-    }
-
-    /// The check, in a view that holds `after`, or else for real. None if there is none, or it cannot tell.
-    pub fn check(&mut self, after: Option<&[Rc<Step>]>) -> Result<Option<Result<(), Stall>>, Halt> {
-        // A program that the attempt has run itself may not work a second time.
-        let script = self.situation.failing.as_ref().and_then(|failing| failing.script.as_ref());
-        let has_run_it =
-            |step: &Rc<Step>| step.failure.is_none() && script.is_some_and(|it| step.action.runs_file(it));
-        let Some(command) = self.check_command() else { return Ok(None) };
-        if self.real.iter().chain(after.unwrap_or_default()).any(has_run_it) {
-            return Ok(None);
-        }
-        Ok(self.world.check(command, after)?.map(|step| match step.exit_code {
-            Some(0) => Ok(()),
-            code => Err(Stall::CheckFailed { exit_code: code.unwrap_or(125), text: step.text }),
-        }))
-    }
-
-    /// The check on the attempt in hand, if there is one.
-    pub fn check_pending(&mut self) -> Result<Option<Result<(), Stall>>, Halt> {
-        let attempt = self.pending.clone();
-        if attempt.is_empty() { Ok(None) } else { self.check(Some(&attempt)) }
-    }
-
-    /// With no attempt in hand there is nothing to hold back, and the real check decides.
-    fn passes_in_private(&mut self) -> Result<bool, Halt> {
-        let can_tell = self.check_command().is_some() && self.is_check_conclusive();
-        Ok(can_tell && (self.pending.is_empty() || self.check_pending()? == Some(Ok(()))))
-    }
-
-    /// Tests prove nothing by passing once they, or what runs them, have been changed.
-    fn is_check_conclusive(&self) -> bool {
-        let failing = self.situation.failing.as_ref().filter(|_| self.settings.check.is_none());
-        failing.is_none_or(|failing| {
-            !self.net_record(&self.pending).changes.iter().any(|it| failing.is_part(it))
-        })
-    }
-
-    /// The record as it would be after `attempt`.
-    pub fn net_record(&self, attempt: &[Rc<Step>]) -> TaskChanges {
-        self.world.record().and_then(attempt.last().map_or(&[], |last| last.changes()))
     }
 
     /// What happened, from the record instead of from the model.

@@ -1,37 +1,27 @@
 //! The loop for a capable model: call, result, call, and at last its answer, which is believed.
 
-use std::rc::Rc;
-
-use serde_json::Value;
-
-use super::action::Action;
+use super::calls::make_calls;
 use super::conclude::{Opinion, Outcome, Turn};
 use super::halt::Halt;
 use super::prompt::{self, Conversation, wording};
 use super::reply::{self, Reading};
 use super::settings::{Dialect, Grant};
 use super::stall::Stall;
-use super::step::{Failure, Reach, Step};
-use super::undo;
+use super::step::Failure;
 use super::work::Work;
 use super::world::Prompt;
-use crate::model::ToolCall;
-use crate::protocol::limits;
-use crate::protocol::tools::{self, PREVIEW_SHELL, RUN_SHELL, UNDO};
 use crate::shell;
 
 pub fn converse(work: &mut Work) -> Result<Outcome, Halt> {
-    let mut talk = Talk {
-        conversation: prompt::for_tools(work.task, work.situation, work.policy.is_small),
-        rejected: None,
-        doubted: None,
-    };
-    let outcome = take_turns(work, &mut talk);
-    work.exchange = talk.conversation.since_the_task();
+    let conversation = prompt::for_tools(work.task, work.situation, work.policy.is_small);
+    let mut talk = Talk { work, conversation, rejected: None, doubted: None };
+    let outcome = talk.take_turns();
+    talk.work.exchange = talk.conversation.since_the_task();
     outcome
 }
 
-struct Talk {
+struct Talk<'a, 'w> {
+    work: &'a mut Work<'w>,
     conversation: Conversation,
     /// Why the last call was not run, or did not stand.
     rejected: Option<Stall>,
@@ -39,215 +29,133 @@ struct Talk {
     doubted: Option<Stall>,
 }
 
-fn take_turns(work: &mut Work, talk: &mut Talk) -> Result<Outcome, Halt> {
-    loop {
-        let is_last = !work.can_act() && !work.ask_for_more_turns()?;
-        if is_last {
-            talk.conversation.say(wording::WIND_DOWN);
+impl Talk<'_, '_> {
+    fn take_turns(&mut self) -> Result<Outcome, Halt> {
+        loop {
+            // When the turns are spent, the model gets one more in which it can only answer.
+            let is_last = !self.work.can_act() && !self.work.ask_for_more_turns()?;
+            if is_last {
+                self.conversation.say(wording::WIND_DOWN);
+            }
+            let (turn, words) = self.take_turn(is_last)?;
+            match turn {
+                Turn::GoesOn => {}
+                Turn::Ends(outcome) => return Ok(outcome),
+                // A person's reason is no stall of the model's, and costs no nudge.
+                Turn::Stalls(stall @ Stall::Declined(Some(_))) if self.work.can_act() => self.tell(&stall),
+                Turn::Stalls(stall) if self.doubted.as_ref() != Some(&stall) && self.work.nudge(&stall) => {
+                    self.doubted =
+                        matches!(stall, Stall::Failed(_) | Stall::Flawed(_)).then(|| stall.clone());
+                    self.tell(&stall);
+                }
+                // A model that repeats itself in its last turn may well have finished.
+                Turn::Stalls(Stall::Repeated) if !is_last && !self.work.can_act() => {}
+                Turn::Stalls(stall) => {
+                    // What the model says of a change that was never made is of no use.
+                    let words = words.filter(|it| !it.is_empty() && !matches!(stall, Stall::Declined(_)));
+                    let words = words.map(|words| format!("The model says: {words}"));
+                    return self.work.give_up(stall, words.unwrap_or_default());
+                }
+            }
         }
-        let reply = work.ask(Prompt::new(&talk.conversation))?;
-        let (turn, words) = match reply::read(&reply, Dialect::Tools) {
-            Reading::Calls { .. } if is_last => (Turn::Stalls(Stall::TurnCap), String::new()),
-            Reading::Calls { calls, prose } => (make_calls(work, talk, calls, &prose)?, String::new()),
-            Reading::Claim(words) if work.last_step().is_some() || !is_question(work) => {
-                talk.conversation.model_said(&reply.content, Vec::new());
-                // With nothing run, it can only be made up.
-                let shown = work.last_step().map(|_| words.clone()).unwrap_or_default();
-                (take_claim(work, talk, words)?, shown)
+    }
+
+    /// Also gives the model's words, for the person to read should the task stop here.
+    fn take_turn(&mut self, is_last: bool) -> Result<(Turn, Option<String>), Halt> {
+        let reply = self.work.ask(Prompt::new(&self.conversation))?;
+        let has_run = self.work.last_step().is_some();
+        Ok(match reply::read(&reply, Dialect::Tools) {
+            Reading::Calls { .. } if is_last => (Turn::Stalls(Stall::TurnCap), None),
+            // A failed or rejected call is only a result. They stall by repeating themselves, or for a final reason.
+            Reading::Calls { calls, prose } => {
+                self.doubted = None;
+                (make_calls(self.work, &mut self.conversation, &mut self.rejected, calls, &prose)?, None)
+            }
+            // After `DONE:`. With nothing run, its words can only be made up.
+            Reading::Claim(words) if has_run || !self.is_question() => {
+                self.conversation.model_said(&reply.content, Vec::new());
+                (self.take_claim(words.clone())?, has_run.then_some(words))
             }
             Reading::Claim(words) | Reading::Prose(words) => {
-                talk.conversation.model_said(&reply.content, Vec::new());
-                (take_prose(work, talk, words.clone(), is_last)?, words)
+                self.conversation.model_said(&reply.content, Vec::new());
+                (self.take_prose(words.clone(), is_last)?, Some(words))
             }
-            Reading::Block { .. } => (Turn::Stalls(Stall::NoAction), String::new()),
+            Reading::Block { .. } => (Turn::Stalls(Stall::NoAction), None),
+            // It announces work and makes no call, or was cut off.
             Reading::Unusable(stall) => {
-                let words = if stall == Stall::TrailedOff { reply::own_words(&reply) } else { String::new() };
-                talk.conversation
-                    .model_said(if stall == Stall::TrailedOff { &words } else { "(cut off)" }, Vec::new());
+                let words = (stall == Stall::TrailedOff).then(|| reply::own_words(&reply));
+                self.conversation.model_said(words.as_deref().unwrap_or("(cut off)"), Vec::new());
                 (Turn::Stalls(stall), words)
             }
-        };
-        match turn {
-            Turn::GoesOn => {}
-            Turn::Ends(outcome) => return Ok(outcome),
-            // A person's reason is no stall of the model's, and costs no nudge.
-            Turn::Stalls(stall @ Stall::Declined(Some(_))) if work.can_act() => talk.tell(&stall, work),
-            Turn::Stalls(stall) if talk.doubted.as_ref() != Some(&stall) && work.nudge(&stall) => {
-                talk.doubted = matches!(stall, Stall::Failed(_) | Stall::Flawed(_)).then(|| stall.clone());
-                talk.tell(&stall, work);
-            }
-            // A model that repeats itself in its last turn may well have finished.
-            Turn::Stalls(Stall::Repeated) if !is_last && !work.can_act() => {}
-            // What the model says of a change that was never made is of no use.
-            Turn::Stalls(stall @ Stall::Declined(_)) => return work.give_up(stall, String::new()),
-            Turn::Stalls(stall) if words.is_empty() => return work.give_up(stall, words),
-            Turn::Stalls(stall) => return work.give_up(stall, format!("The model says: {words}")),
-        }
+        })
     }
-}
 
-/// Every call gets a result, since some servers refuse a conversation in which one has none.
-fn make_calls(work: &mut Work, talk: &mut Talk, calls: Vec<ToolCall>, prose: &str) -> Result<Turn, Halt> {
-    if !prose.trim().is_empty() {
-        work.notice(format!("the model says: {}", wording::brief(prose.trim())));
-    }
-    let (turns, mut turn, mut is_halted) = (work.spent.turns, Turn::GoesOn, false);
-    for call in talk.conversation.model_called(prose, calls) {
-        let action = Action::from_call(&call);
-        let is_repeat =
-            |last: &&Rc<Step>| last.action.same_as(&action) && !matches!(action, Action::Job { .. });
-        let repeated = work.last_step().filter(|last| talk.rejected.is_none() && is_repeat(last)).cloned();
-        let result = if is_halted {
-            wording::AFTER_BLOCKED.to_owned()
-        } else if [PREVIEW_SHELL, UNDO].contains(&&*call.name)
-            && tools::misfit(&call.name, &call.arguments).is_none()
-        {
-            work.spent.turns = turns + 1;
-            if call.name == UNDO { undo::as_a_tool(work)? } else { preview(work, &call.arguments)? }
-        } else if repeated.as_ref().is_some_and(|last| last.wrote || !last.ran()) {
-            turn = Turn::Stalls(Stall::Repeated);
-            wording::ALREADY_RAN.to_owned()
+    /// Words without `DONE:` are a claim too, unless they only explain, ask the person something or give up.
+    fn take_prose(&mut self, words: String, is_last: bool) -> Result<Turn, Halt> {
+        let Work { task, settings, situation, spent, .. } = *self.work;
+        let has_acted = self.work.last_step().is_some() || self.rejected.is_some();
+        let has_changed = self.work.steps().iter().any(|step| !step.only_looked());
+        let is_about_input = task.input.is_some() && !situation.goal.wants_change();
+        let wants_only_words = !settings.verified && (self.is_question() || is_about_input);
+        // A question about the sandbox earns one nudge to look before the answer is taken as it is.
+        let needs_no_look = situation.goal.asks_how() || task.input.is_some() || !task.earlier.is_empty();
+        let has_had_its_nudge = spent.nudges >= settings.max_nudges.min(1);
+
+        let stall = if !has_acted && wants_only_words && (needs_no_look || has_had_its_nudge) {
+            return Ok(Turn::Ends(Outcome::Advised(words)));
+        } else if reply::asks(&words) && !has_changed && !(has_acted && wants_only_words) {
+            Stall::Asked
+        } else if has_acted && self.rejected.is_none() && (is_last || reply::gives_up(&words)) {
+            Stall::GaveUp
         } else {
-            work.spent.turns = turns + 1;
-            (talk.rejected, talk.doubted) = (make_call(work, &action)?, None);
-            match (&talk.rejected, work.last_step()) {
-                (None, Some(step)) => {
-                    let is_stale = repeated.is_some_and(|last| last.text == step.text);
-                    turn = if is_stale { Turn::Stalls(Stall::Repeated) } else { Turn::GoesOn };
-                    is_halted = step.failure.as_ref().is_some_and(Failure::is_by_the_guard);
-                    let has_missed = step.action.edits_in_place() && step.failure.is_none() && !step.wrote;
-                    format!("{}{}", step.text, if has_missed { wording::NOTHING_CHANGED } else { "" })
-                }
-                (stall, _) => {
-                    let stall = stall.clone().unwrap_or(Stall::NoAction);
-                    let result = prompt::not_run(&stall, work.situation);
-                    (turn, is_halted) =
-                        (if stall.is_final() { Turn::Stalls(stall) } else { Turn::GoesOn }, true);
-                    result
-                }
-            }
+            return self.take_claim(words);
         };
-        talk.conversation.answer(&call, result);
+        Ok(Turn::Ends(self.work.give_up(stall, words)?))
     }
-    Ok(turn)
-}
 
-/// It counts for nothing.
-fn preview(work: &mut Work, arguments: &Value) -> Result<String, Halt> {
-    let (action, time) = (Action::as_far_as_known(RUN_SHELL, arguments), work.settings.command_timeout);
-    let step = Rc::new(work.world.rehearse(&action, &work.pending.clone(), time)?);
-    work.show_rehearsal(&step);
-    let (diff, need) = (
-        step.effects.diff.as_deref().unwrap_or_default(),
-        (step.reach != Reach::Inside).then(|| step.reach.in_words()),
-    );
-    Ok(wording::previewed(&step.text, diff, need, work.settings.max_output.unwrap_or(limits::TEXT_BYTES)))
-}
-
-/// Calls build on each other, also where one fails. A stall says why this one does not count.
-fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
-    if let Some(cap) = work.spend_on(action) {
-        return Ok(Some(cap));
-    }
-    if matches!(action, Action::Job { input: None, .. })
-        && matches!(work.settings.grant, Grant::Allow | Grant::Review)
-    {
-        // To wait for a job or stop it needs nobody's approval.
-        let step = work.world.run(&Step::new(action, String::new()), &[], true)?;
-        work.real.push(Rc::new(step));
-        return Ok(None);
-    }
-    let step = work.rehearse(action, &work.pending.clone())?;
-    let attempt = [&work.pending[..], std::slice::from_ref(&step)].concat();
-    if !work.runs_at_once() {
-        work.show_rehearsal(&step);
-    } else if !step.ran() {
-        work.world.accept(&step)?;
-    }
-    if let Some(flaw) = work.harm(&attempt, false)? {
-        if work.runs_at_once() {
-            work.show_rehearsal(&step);
+    /// The model says that it has finished. That stands if its last call has run, and has not failed.
+    fn take_claim(&mut self, claim: String) -> Result<Turn, Halt> {
+        if let Some(stall) = self.rejected.clone() {
+            return Ok(Turn::Stalls(stall));
         }
-        work.notice(format!("not run: {flaw}"));
-        return Ok(Some(Stall::Flawed(flaw)));
-    } else if let Some(failure) = step.failure.clone().filter(|_| !step.ran()) {
-        return Ok(Some(Stall::Failed(failure)));
-    }
-    work.pending = attempt;
-    if work.runs_at_once() || step.reach != Reach::Inside { work.commit(false) } else { Ok(None) }
-}
-
-/// Words without `DONE:` are an answer too, unless they ask the person something or give up.
-fn take_prose(work: &mut Work, talk: &mut Talk, words: String, is_last: bool) -> Result<Turn, Halt> {
-    let (goal, has_acted) = (&work.situation.goal, work.last_step().is_some() || talk.rejected.is_some());
-    let has_changed = work.steps().iter().any(|step| !step.only_looked());
-    let is_answered_by_words =
-        !work.settings.verified && (is_question(work) || work.task.input.is_some() && !goal.wants_change());
-    // A question about the sandbox earns one nudge to look before the answer is taken as it is.
-    let needs_no_look = goal.asks_how() || work.task.input.is_some() || !work.task.earlier.is_empty();
-    let has_had_its_nudge = work.spent.nudges >= work.settings.max_nudges.min(1);
-    let stall = if !has_acted && is_answered_by_words && (needs_no_look || has_had_its_nudge) {
-        return Ok(Turn::Ends(Outcome::Advised(words)));
-    } else if reply::asks(&words) && !has_changed && !(has_acted && is_answered_by_words) {
-        Stall::Asked
-    } else if has_acted && talk.rejected.is_none() && (is_last || reply::gives_up(&words)) {
-        Stall::GaveUp
-    } else {
-        return take_claim(work, talk, words);
-    };
-    Ok(Turn::Ends(work.give_up(stall, words)?))
-}
-
-fn take_claim(work: &mut Work, talk: &mut Talk, claim: String) -> Result<Turn, Halt> {
-    let script = work.last_step().and_then(|last| last.action.script());
-    let stall = match (&talk.rejected, work.last_step().map(|last| &last.failure)) {
-        (Some(stall), _) => stall.clone(),
-        (None, None) => Stall::NoAction,
-        // Bad news answers a question. From 126 on, the program itself has not had its say.
-        (None, Some(Some(Failure::Exited(..126)))) if is_question(work) => {
-            return conclude(work, talk, claim);
+        let Some(last) = self.work.last_step() else { return Ok(Turn::Stalls(Stall::NoAction)) };
+        match &last.failure {
+            None => {}
+            // Bad news answers a question. From 126 on, the program itself has not had its say.
+            Some(Failure::Exited(..126)) if self.is_question() => {}
+            // In `make && grep …`, only the model can tell from the output which of them exited 1.
+            Some(Failure::Exited(1))
+                if self.doubted.is_some() && last.action.script().is_some_and(shell::ends_by_asking) => {}
+            Some(failure) => return Ok(Turn::Stalls(Stall::Failed(failure.clone()))),
         }
-        // In `make && grep …`, only the model can tell from the output which of them exited 1.
-        (None, Some(Some(Failure::Exited(1))))
-            if script.is_some_and(shell::ends_by_asking) && talk.doubted.is_some() =>
+        // Under `--review`, `--dry-run` and `--verified` its calls have only been rehearsed so far.
+        if let Some(Err(stall)) = self.work.check_pending()? {
+            return Ok(Turn::Stalls(stall));
+        }
+        let was_only_rehearsed = !self.work.pending.is_empty();
+        let turn = self.work.conclude(Some(claim.clone()), Opinion::Unconfirmed)?;
+        // The real run came out otherwise, as a commit's id does, so the model answers again if it has a turn.
+        if let (Turn::Ends(Outcome::Done { summary, .. }), Some(real)) = (&turn, self.work.last_step())
+            && was_only_rehearsed
+            && *summary != claim
         {
-            return conclude(work, talk, claim);
+            self.conversation.say(&format!("{}\n{}", wording::RAN_OTHERWISE, real.text));
+            if self.work.can_act() {
+                self.work.spent.turns += 1;
+                return Ok(Turn::GoesOn);
+            }
         }
-        (None, Some(Some(failure))) => Stall::Failed(failure.clone()),
-        (None, Some(None)) => return conclude(work, talk, claim),
-    };
-    Ok(Turn::Stalls(stall))
-}
-
-/// What still waits in the view has to pass the check there first.
-fn conclude(work: &mut Work, talk: &mut Talk, claim: String) -> Result<Turn, Halt> {
-    if let Some(Err(stall)) = work.check_pending()? {
-        return Ok(Turn::Stalls(stall));
+        Ok(turn)
     }
-    let rehearsed = work.pending.last().cloned();
-    let turn = work.conclude(Some(claim.clone()), Opinion::Unconfirmed)?;
-    // The claim rests on a rehearsal, and the real run came out otherwise, as a commit's id does.
-    if let (Turn::Ends(Outcome::Done { summary, .. }), Some(_), Some(real)) =
-        (&turn, rehearsed, work.last_step())
-        && *summary != claim
-    {
-        talk.conversation.say(&format!("{}\n{}", wording::RAN_OTHERWISE, real.text));
-        if work.can_act() {
-            work.spent.turns += 1;
-            return Ok(Turn::GoesOn);
-        }
+
+    fn is_question(&self) -> bool {
+        let goal = &self.work.situation.goal;
+        let asks =
+            self.work.settings.grant == Grant::ReadOnly || goal.is_inquiry() || goal.has_question_mark();
+        goal.asks_how() || (asks && !goal.wants_change())
     }
-    Ok(turn)
-}
 
-fn is_question(work: &Work) -> bool {
-    let goal = &work.situation.goal;
-    let asks = work.settings.grant == Grant::ReadOnly || goal.is_inquiry() || goal.has_question_mark();
-    goal.asks_how() || (asks && !goal.wants_change())
-}
-
-impl Talk {
-    fn tell(&mut self, stall: &Stall, work: &Work) {
-        self.conversation.say(&prompt::nudge(stall, &work.task.text, Dialect::Tools, None));
+    fn tell(&mut self, stall: &Stall) {
+        self.conversation.say(&prompt::nudge(stall, &self.work.task.text, Dialect::Tools, None));
     }
 }

@@ -10,6 +10,8 @@ mod act;
 mod action;
 mod attempt;
 mod caller;
+mod calls;
+mod check;
 mod conclude;
 mod converse;
 mod event;
@@ -46,7 +48,7 @@ pub use settings::{Destructive, Dialect, Grant, Harness, Recap, RoomMessage, Set
 pub use task::{run, run_in};
 pub use undo::undone_in_words;
 pub use workbench::{
-    CallEffects, Job, JobEnd, JobNews, JobWait, Jobs, OwnCommand, Preview, RealRun, RecordedCall,
+    CallEffects, Job, JobEnd, JobNews, JobWait, Jobs, MOST_LISTED, OwnCommand, Preview, RealRun, RecordedCall,
 };
 
 pub use crate::model::Progress;

@@ -6,10 +6,8 @@ use std::rc::Rc;
 use super::conclude::Opinion;
 use super::halt::Halt;
 use super::judge::{self, Finding, Likeness};
-use super::prompt::wording;
 use super::reply::Reading;
-use super::settings::Dialect;
-use super::step::{Reach, Step};
+use super::step::Reach;
 use super::strategy::{Prompts, mended};
 use super::work::{Steps, Work};
 use super::world::ReplyLength;
@@ -19,7 +17,7 @@ const SPARE_TOKENS: usize = 48;
 /// Leaves the attempt to run in hand: the one that another bore out, or else the first.
 pub fn seek(work: &mut Work, prompts: &mut Prompts) -> Result<Opinion, Halt> {
     let first = work.pending.clone();
-    let Some((last, before)) = first.split_last() else { return Ok(Opinion::Unconfirmed) };
+    let Some(last) = first.last() else { return Ok(Opinion::Unconfirmed) };
     let is_untouched = work.real.iter().all(|step| step.only_looked() || !step.ran());
     let is_held = first.iter().any(|step| step.danger.is_some());
     if work.check_command().is_some()
@@ -29,21 +27,13 @@ pub fn seek(work: &mut Work, prompts: &mut Prompts) -> Result<Opinion, Halt> {
     {
         return Ok(Opinion::Unconfirmed);
     }
-    // A second opinion sees what the first attempt saw before it acted.
-    let looks = Vec::from_iter(before.iter().take_while(|step| step.only_looked()).cloned());
     // A reply with more tokens than the first has bytes is a runaway, and would take a minute.
     let bytes: usize = first.iter().map(|step| step.action.describe().len()).sum();
     let length = ReplyLength::AtMost(u32::try_from(bytes + SPARE_TOKENS).unwrap_or(u32::MAX));
     let (conversation, mut attempts, mut verdict) = (prompts.conversation.clone(), vec![first.clone()], None);
     while verdict.is_none() && work.can_act() && prompts.open_another_like_it() {
-        for look in &looks {
-            prompts.conversation.recall(look);
-            prompts.conversation.say(wording::how_to_go_on(Dialect::Script, false));
-        }
         match prompts.ask(work, length) {
-            Ok(Reading::Block { command, .. }) => {
-                verdict = weigh(work, prompts, &mut attempts, &looks, &command)?
-            }
+            Ok(Reading::Block { command, .. }) => verdict = weigh(work, prompts, &mut attempts, &command)?,
             Ok(Reading::Calls { .. } | Reading::Unusable(_)) => {}
             Ok(Reading::Claim(_) | Reading::Prose(_)) => break,
             Err(Halt::Model(why)) => {
@@ -74,15 +64,14 @@ fn weigh(
     work: &mut Work,
     prompts: &Prompts,
     attempts: &mut Vec<Steps>,
-    looks: &[Rc<Step>],
     command: &str,
 ) -> Result<Option<(usize, Opinion)>, Halt> {
     let (situation, is_verified) = (work.situation, work.settings.verified);
-    let action = prompts.action(command, work.real.iter().chain(looks).last(), situation);
+    let action = prompts.action(command, work.real.last(), situation);
     let found_nothing = attempts[0].last().is_some_and(|first| judge::is_trivial(first));
     // Openings that show fewer facts than the first, and agree against it, have most often made the same guess.
-    let knows_more = prompts.strategy.later_prompts_show_more();
-    let candidates = if knows_more || found_nothing { attempts.len() } else { 1 };
+    let candidates =
+        if prompts.strategy.later_prompts_show_more() || found_nothing { attempts.len() } else { 1 };
     if let Some(same) =
         attempts.iter().position(|it| it.last().is_some_and(|last| last.action.same_as(&action)))
     {
@@ -110,22 +99,13 @@ fn weigh(
             likeness = Likeness::Compatible;
         }
         let opinion = match likeness {
-            // The third opening shows every value, which may be just what the first two lacked.
-            Likeness::Same if judge::is_trivial(step) && knows_more => return Ok(None),
-            Likeness::Same if judge::is_trivial(step) => Opinion::Unconfirmed,
-            Likeness::Same if !judge::share_a_method(last, step, situation) => Opinion::Agreed,
-            Likeness::Same if is_verified => return Ok(None),
+            // Zero is also what two searches for the wrong thing find.
+            Likeness::Same if !judge::is_trivial(step) => Opinion::Agreed,
             Likeness::Same | Likeness::Compatible => Opinion::Unconfirmed,
             Likeness::Different => continue,
         };
         return Ok(Some((index, opinion)));
     }
-    // Zero is what a search for the wrong thing finds, so anything else takes its place.
-    if attempts.len() == 1 && found_nothing && knows_more {
-        attempts.clear();
-    }
-    if attempts.is_empty() || !judge::is_trivial(step) {
-        attempts.push(second);
-    }
+    attempts.push(second);
     Ok(None)
 }

@@ -5,6 +5,7 @@ use super::judge::is_trivial;
 use super::request::Situation;
 use super::stall::Flaw;
 use super::step::Step;
+use super::words;
 use super::world::World;
 use crate::protocol::workspace::Kind;
 use crate::shell::quoted;
@@ -15,8 +16,10 @@ pub fn flaw(world: &mut dyn World, last: &Step, situation: &Situation) -> Result
         return Ok(path.map(|path| Flaw::Overlooked { word, path: path.trim().to_owned() }));
     }
     let (goal, named) = (&situation.goal, last.printed().trim_end().rsplit('\t').next().unwrap_or_default());
-    let wants_a_file =
-        goal.wants_one_thing() && goal.says("file") && !goal.says("dir directory folder subfolder where");
+    let wants_a_file = goal.wants_one_thing()
+        && goal.says(words::A_FILE)
+        && !goal.says(words::DIRECTORIES)
+        && !goal.says(words::ASKING_FOR_A_PLACE);
     let found =
         if wants_a_file && !named.is_empty() { world.existing(&[named.to_owned()])? } else { Vec::new() };
     Ok(found.iter().any(|entry| entry.kind == Kind::Directory).then_some(Flaw::NoFile))

@@ -75,7 +75,7 @@ pub enum Flaw {
     #[error("{0}")]
     Stray(Box<Flaw>),
     #[error("{0}")]
-    BadSql(&'static str),
+    BadSql(SqlMistake),
 
     #[error("{0} was not created")]
     Missing(String),
@@ -101,6 +101,25 @@ pub enum Flaw {
     Overlooked { word: String, path: String },
 }
 
+/// SQL that runs, and is not what was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SqlMistake {
+    #[error("it uses a value that the task does not give")]
+    UnknownValue,
+    #[error("it counts rows, and one of them is asked for")]
+    CountsRows,
+    #[error("it gives one figure, and one for each is asked for")]
+    Ungrouped,
+    #[error("it deletes the first of each repeated row too")]
+    KeepsNoRepeat,
+    #[error("it changes the table, and the request only corrects a question")]
+    ChangesForAQuestion,
+    #[error("that row has just been added")]
+    InsertsAgain,
+    #[error("it deletes every row")]
+    DeletesAll,
+}
+
 impl Flaw {
     /// An attempt that does harm never runs. One that only falls short does, if nothing better comes.
     pub fn is_harm(&self) -> bool {
@@ -119,15 +138,6 @@ impl Flaw {
 }
 
 impl Stall {
-    /// No further turn of the model could help. After a conflict it has not seen the other person's
-    /// change, so any correction would overwrite that too.
-    pub fn is_final(&self) -> bool {
-        use Stall::{Absent, CannotRehearse, Declined, Failed, RolledBack, ShellCap, TurnCap};
-        let is_over =
-            matches!(self, Absent(_) | CannotRehearse(_) | RolledBack { .. } | ShellCap(_) | TurnCap);
-        is_over || matches!(self, Declined(None) | Failed(Failure::Conflict(_)))
-    }
-
     /// The `reason` of a nudge event.
     pub fn reason(&self) -> &'static str {
         match self {

@@ -19,7 +19,6 @@ const PROJECT_NOTES_BYTES: usize = 4096;
 const SEARCHED_BYTES: usize = 256 * 1024;
 /// No more files are searched for secrets, and so none after them is shown.
 const MOST_SHOWN: usize = 16;
-const LIST_PROCESSES: &str = "ps -eo pid,args";
 const MOST_LAYERS: usize = 6;
 const MOST_SOURCES: usize = 40;
 
@@ -67,10 +66,6 @@ pub fn look_around(
     }
     if dialect == Dialect::Script {
         search::look_inside(world, task, situation)?;
-    }
-    if dialect == Dialect::Script && situation.goal.orders(words::STOPPING) {
-        let list = world.look(LIST_PROCESSES)?.unwrap_or_default();
-        situation.processes = Excerpt::processes(&situation.goal, LIST_PROCESSES, &list);
     }
     if dialect == Dialect::Tools {
         let notes = world.read(PROJECT_NOTES, PROJECT_NOTES_BYTES)?;

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::attempt::attempt;
 use super::caller::{Cost, ModelCaller};
-use super::conclude::Outcome;
+use super::conclude::{Outcome, enter_outcome};
 use super::converse::converse;
-use super::event::{Ending, Event, Observer, Status, Watchers};
+use super::event::{Ending, Event, Observer, Watchers};
 use super::halt::Halt;
 use super::prompt::{Conversation, facts, wording};
 use super::session::{Connection, LazyModel, Session, policy, warm_up};
@@ -17,7 +17,7 @@ use super::work::Work;
 use super::workbench::Workbench;
 use super::world::Prompt;
 use super::{reply, undo};
-use crate::interrupt::{Interrupt, Interrupted};
+use crate::interrupt::Interrupt;
 use crate::model::{self, Model};
 use crate::protocol::text::cut_middle;
 use crate::sandbox::Target;
@@ -60,26 +60,7 @@ pub fn run_in(
         Some((bigger, profile)) => run.work_or_escalate(model, settings, bigger, profile),
     });
     let Run { mut watchers, mut ending, sandbox, .. } = run;
-    let mut stopped = |stall: Stall, words: &str| {
-        ending.next_step = Some(stall.next_step(settings.grant).to_owned());
-        (Status::Incomplete, format!("{}\n{words}", stall.headline()).trim_end().to_owned())
-    };
-    (ending.status, ending.summary) = match ended {
-        Ok(Outcome::Done { summary, basis }) => {
-            ending.basis = Some(basis);
-            (Status::Done, summary)
-        }
-        Ok(Outcome::Advised(advice)) => (Status::Advised, advice),
-        Ok(Outcome::Previewed(summary)) => {
-            (Status::Advised, format!("[dry run — nothing was changed]\n{summary}"))
-        }
-        Ok(Outcome::Stopped(stall, words)) => stopped(stall, &words),
-        Err(Halt::Interrupted(Interrupted::Deadline)) => stopped(Stall::Deadline, ""),
-        Err(Halt::Interrupted(Interrupted::Cancelled)) => {
-            (Status::Cancelled, "[stopped — cancelled]".to_owned())
-        }
-        Err(halt) => (Status::Error, halt.to_string()),
-    };
+    enter_outcome(ended, settings.grant, &mut ending);
     for name in if sandbox.keeps_jobs { Vec::new() } else { sandbox.jobs.stop_all() } {
         ending.summary += &format!("\n[the job {name} was stopped, since the task is over]");
     }

@@ -19,6 +19,13 @@ pub const STOPPING: &str = "kill stop terminate";
 pub const SHOWING: &str = "cat display list print show";
 pub const FINDING: &str = "find list look show";
 pub const QUESTION_OPENERS: &str = "are does how is tell what what's whats when where which who why";
+pub const ASKING_FOR_A_NAME: &str = "which who";
+pub const ASKING_FOR_A_PLACE: &str = "where";
+pub const A_FILE: &str = "file";
+pub const FILES: &str = "files";
+pub const DIRECTORIES: &str = "dir directory folder subfolder";
+pub const DECODING: &str = "decode";
+pub const A_FURTHER_STEP: &str = "backup then";
 pub const ASKING: &str = "average count how percentage sum tell total what what's whats which who";
 /// What is asked for may be so already.
 pub const ENSURING: &str = "already ensure sure unless";
@@ -34,6 +41,7 @@ pub const BEFORE_A_SOURCE: &str = "add against append cat check contain containi
     delete edit except execute extract fix from get if ignore ignores keep like mention mentions move not of open \
     print prints read remove rename replace run say says show sort than unpack unzip use using whether with without";
 pub const BEFORE_A_NAME: &str = "a an empty existing file folder directory dir my new our script the";
+pub const BETWEEN_NAMES: &str = "and or";
 pub const AFTER_A_NAME: &str = "and containing in that to which with";
 pub const BEFORE_A_VERB: &str = "also and but first just kindly now please pls plz so then u you";
 pub const ONLY_IN_ENGLISH: &str = "can could for from me of please the to would you";
@@ -59,7 +67,6 @@ pub const OTHER_THAN_SETTING: &str = "add append back backup cat commit copy del
 pub const PARTS_OF_A_TABLE: &str = r"(?i)\b(rows?|col(umn|onne)\w*|entr(y|ies)|records?|d[eo]dup\w*|duplicate[sd]|sort\w*|zeilen?|spalten?|filas?|lignes?)\b|[行列]";
 pub const A_TIME: &str =
     r"(?i)\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|month|year|week|quarter)|[^\x00-\x7f]";
-pub const A_NEW_COLUMN: &str = r#"(?i)\b(?:column|field) (?:called|named) ['"`]?(\w+)|\ban? (?:new )?['"`]?(\w+)['"`]? (?:column|field)\b"#;
 pub const A_TOTAL_FOR_EACH: &str = r"(?i)\b(totals?|sum|count) (\w+ )?(per|for each)\b";
 pub const THOSE_ROWS: &str = "them these those";
 pub const ONE_MORE: &str = r"\b(add|again|also|another|same|too)\b";

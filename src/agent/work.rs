@@ -7,6 +7,7 @@ use super::event::{Event, MORE_TURNS};
 use super::halt::Halt;
 use super::judge::Loss;
 use super::prompt::Question;
+use super::report::TaskChanges;
 use super::request::Situation;
 use super::settings::{Dialect, Harness, Policy, Settings, Task};
 use super::stall::Stall;
@@ -146,16 +147,6 @@ impl<'a> Work<'a> {
         (self.spent.shell_actions > cap).then_some(Stall::ShellCap(cap))
     }
 
-    /// Spends a nudge on `stall`, if one is left and could help.
-    pub fn nudge(&mut self, stall: &Stall) -> bool {
-        let may = !stall.is_final() && self.can_act() && self.spent.nudges < self.settings.max_nudges;
-        if may {
-            self.spent.nudges += 1;
-            self.world.emit(Event::Nudge { reason: stall.reason(), text: stall.to_string() });
-        }
-        may
-    }
-
     pub fn notice(&mut self, text: impl Into<String>) {
         self.world.emit(Event::Notice { text: text.into() });
     }
@@ -173,8 +164,8 @@ impl<'a> Work<'a> {
         self.pending.last().or(self.real.last())
     }
 
-    /// The command that says whether the task is done: the person's, or else what was failing.
-    pub fn check_command(&self) -> Option<&'a str> {
-        self.settings.check.as_deref().or(self.situation.failing.as_ref().map(|failing| &*failing.command))
+    /// The record as it would be after `attempt`.
+    pub fn net_record(&self, attempt: &[Rc<Step>]) -> TaskChanges {
+        self.world.record().and_then(attempt.last().map_or(&[], |last| last.changes()))
     }
 }

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::agent::{self, CallEffects, Halt, Job, JobEnd, JobNews, JobWait, Jobs, OwnCommand, RecordedCall};
+use crate::agent::{
+    self, CallEffects, Halt, Job, JobEnd, JobNews, JobWait, Jobs, MOST_LISTED, OwnCommand, RecordedCall,
+};
 use crate::follow_up;
 use crate::interrupt::Interrupt;
 use crate::protocol::limits::{LONGEST_TIMEOUT_SECONDS, MAX_TEXT};
@@ -24,7 +26,6 @@ const PICTURE_BYTES: usize = 3_750_000;
 /// How base64 spells the start of each kind of picture.
 const PICTURES: [(&str, &str); 4] =
     [("iVBORw0KGgo", "image/png"), ("/9j/", "image/jpeg"), ("R0lGOD", "image/gif"), ("UklGR", "image/webp")];
-const MOST_LISTED: usize = 50;
 
 pub struct Toolbox {
     target: Target,
@@ -133,7 +134,7 @@ impl Toolbox {
         self.client = Some(client);
         Ok(match reply {
             Ok(reply) => self.report(
-                reply.text + &effects.in_words,
+                reply.text + &effects.remarks.in_brackets(),
                 reply.ok,
                 json!({"exit_code": reply.result["exit_code"]}),
                 effects,
@@ -141,7 +142,7 @@ impl Toolbox {
             Err(Halt::Interrupted(_)) => {
                 let text = format!(
                     "[error: it was killed, since there are too many jobs for it to go on as one]{}",
-                    effects.in_words
+                    effects.remarks.in_brackets()
                 );
                 self.report(text, false, json!({}), effects)
             }
@@ -152,23 +153,13 @@ impl Toolbox {
     fn change(&mut self, name: &'static str, arguments: Value, interrupt: &Interrupt) -> Result<Value, Halt> {
         let title = format!("{name} {}", arguments["path"].as_str().unwrap_or_default());
         let call = RecordedCall { title, name, arguments, on_loss: self.on_loss };
-        let (client, reply, effects) = call.make(self.take_client(interrupt)?, interrupt, &mut ());
+        let (client, reply, mut effects) = call.make(self.take_client(interrupt)?, interrupt, &mut ());
         self.client = Some(client);
         // Its own text names the file.
-        let remarks = String::from_iter(
-            effects
-                .in_words
-                .lines()
-                .skip(1 + usize::from(effects.changes_total > 0))
-                .map(|line| format!("\n{line}")),
-        );
-        let result = self.report(
-            reply.as_ref().map_or_else(Halt::to_string, |it| it.text.clone()) + &remarks,
-            reply.is_ok_and(|it| it.ok),
-            json!({}),
-            effects,
-        );
-        Ok(result)
+        effects.remarks.summary = None;
+        let text = reply.as_ref().map_or_else(Halt::to_string, |it| it.text.clone())
+            + &effects.remarks.in_brackets();
+        Ok(self.report(text, reply.is_ok_and(|it| it.ok), json!({}), effects))
     }
 
     fn read(&mut self, arguments: Value, interrupt: &Interrupt) -> Result<Value, Halt> {
@@ -210,7 +201,7 @@ impl Toolbox {
         let (total, is_partial) = (preview.changes.len(), preview.is_cut || preview.need.is_some());
         preview.changes.truncate(MOST_LISTED);
         let text = agent::previewed(
-            &(preview.text + &preview.remarks),
+            &(preview.text + &preview.remarks.in_brackets()),
             &preview.diff,
             preview.need,
             OUTPUT_BYTES / 2,

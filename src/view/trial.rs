@@ -66,6 +66,8 @@ impl TrialView {
             (None, 0) => preview.changes.is_empty().then(|| "  It changes no file.".to_owned()),
             (None, code) => Some(painter.paint(BAD, &format!("  It fails, with exit code {code}."))),
         });
+        let warnings = preview.remarks.warnings.iter();
+        lines.extend(warnings.map(|warning| painter.paint(WARNING, &format!("  {}", spelled_out(warning)))));
         self.screen.print(lines);
         Ok(())
     }

@@ -32,11 +32,6 @@ pub fn unanswered(last: &Step, situation: &Situation) -> Option<Flaw> {
         && lines.iter().all(is_a_count)
     {
         return Some(Flaw::NoTotal);
-    } else if goal.opens_with("which who where")
-        && last.action.runs("wc")
-        && regex!(r"^\s*\d+\s*$").is_match(&output)
-    {
-        "that is a count, and a name is asked for"
     } else if lines.len() > DUMP_LINES && goal.wants_one_thing() {
         "the output is a long list"
     } else {

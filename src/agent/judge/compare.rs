@@ -63,24 +63,6 @@ pub fn compare(first: &Step, second: &Step, situation: &Situation) -> Likeness {
     }
 }
 
-/// Whether two answers share the command that reads the data, or one comes from the other's commands
-/// with some plumbing around them.
-pub fn share_a_method(first: &Step, second: &Step, situation: &Situation) -> bool {
-    let commands = |step: &Step| -> Vec<Vec<String>> {
-        let is_no_file = |word: &&String| situation.input(situation.relative(word)).is_none();
-        let runs = step.action.invocations().into_iter().filter(|run| !matches!(run.program, "cat" | "cd"));
-        runs.map(|run| {
-            [run.program.to_owned()].iter().chain(run.arguments).filter(is_no_file).cloned().collect()
-        })
-        .collect()
-    };
-    let (ours, theirs) = (commands(first), commands(second));
-    let is_within =
-        |some: &[Vec<String>], all: &[Vec<String>]| some.iter().all(|command| all.contains(command));
-    work(first).is_empty()
-        && (ours.first() == theirs.first() || is_within(&ours, &theirs) || is_within(&theirs, &ours))
-}
-
 /// Whether the real run left the bytes, or gave the answer, that its rehearsal did.
 pub fn is_as_rehearsed(rehearsed: &Step, real: &Step, record: &TaskChanges) -> bool {
     let is_made = |change: &&Change| {

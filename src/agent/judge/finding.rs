@@ -114,7 +114,7 @@ fn expects_more(last: &Step, has_changed: bool, situation: &Situation) -> bool {
         .inputs
         .iter()
         .any(|it| it.origin == Origin::Found && last.printed().contains(&it.entry.path))
-        && goal.says("where");
+        && goal.says(words::ASKING_FOR_A_PLACE);
     let is_result = !last.action.only_shows() || picks || locates || goal.opens_with(words::SHOWING);
     let answers = last.has_printed() && is_result && (!goal.wants_change() || goal.orders(words::SHOWING));
     let acts = has_changed

@@ -9,7 +9,7 @@ mod shortfall;
 
 pub use accident::accident;
 pub use answer::{absent_file, is_trivial, is_unfounded, uses};
-pub use compare::{Likeness, compare, is_as_rehearsed, is_comparable, share_a_method};
+pub use compare::{Likeness, compare, is_as_rehearsed, is_comparable};
 pub use finding::{Finding, finding};
 pub use loss::{Fate, Loss, losses, losses_in_words, subjects};
 pub use shortfall::shortfall;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::conversation::Conversation;
 use super::wording::{brief, heading, here_document};
-use crate::agent::request::{Definition, Excerpt, Failing, Input, Origin, Situation, file_name, is_script};
+use crate::agent::request::{Excerpt, Input, Situation, is_script};
 use crate::agent::settings::{Recap, Task};
 use crate::agent::words;
 use crate::model::Message;
@@ -57,11 +57,8 @@ fn exchange(recap: &Recap) -> Vec<Message> {
 
 /// What a small model is to start with comes last, where it heeds it best.
 pub fn for_script(task: &Task, situation: &Situation, detail: Detail) -> String {
-    let decoder = situation.decoder().filter(|_| detail == Detail::Contents).map(str::to_owned);
-    let starts = decoder.into_iter().chain(file_to_write(situation, detail).map(here_document));
-    starts.fold(with_facts(task, situation, detail), |text, start| {
-        format!("{text}\nStart with: {}", text::clean(&start))
-    })
+    let start = file_to_write(situation, detail).map(|path| format!("\nStart with: {}", here_document(path)));
+    with_facts(task, situation, detail) + &text::clean(&start.unwrap_or_default())
 }
 
 /// The task comes before the facts, or a small model takes them for a list of things to act on.
@@ -74,26 +71,10 @@ fn with_facts(task: &Task, situation: &Situation, detail: Detail) -> String {
     let is_shown =
         |input: &&Input| is_about_text && (detail == Detail::Contents || is_script(&input.entry.path));
     facts.extend(situation.inputs.iter().filter(is_shown).filter_map(preview));
-    facts.extend(situation.failing.iter().flat_map(|failing| failure(failing, situation)));
-    facts.extend(situation.processes.iter().map(Excerpt::as_typed));
+    facts.extend(situation.failing.iter().map(|failing| format!("$ {}\n{}", failing.command, failing.error)));
     facts.extend(notes(situation));
     let facts: String = facts.iter().map(|fact| format!("\n{}", text::clean(fact))).collect();
     format!("Task: {}{facts}", situation.with_found_path(&task.text))
-}
-
-fn failure(failing: &Failing, situation: &Situation) -> Vec<String> {
-    let is_unseen =
-        |suspect: &&Definition| !situation.input(&suspect.path).is_some_and(|input| input.is_whole);
-    let code = failing.suspects.iter().filter(is_unseen).map(|suspect| {
-        let last = suspect.first_line + suspect.lines.len() - 1;
-        format!(
-            "$ sed -n {},{last}p {}\n{}",
-            suspect.first_line,
-            suspect.path,
-            suspect.lines.concat().trim_end()
-        )
-    });
-    [format!("$ {}\n{}", failing.command, failing.error)].into_iter().chain(code).collect()
 }
 
 fn listing(situation: &Situation, detail: Detail) -> String {
@@ -149,9 +130,6 @@ fn start(input: &Input) -> Option<String> {
 fn notes(situation: &Situation) -> Vec<String> {
     let form = |input: &Input| Some(format!("Note: {} has {}.", quoted(&input.entry.path), input.form?));
     let mut notes = Vec::from_iter(situation.inputs.iter().filter_map(form));
-    for Input { entry, .. } in situation.inputs.iter().filter(|input| input.origin == Origin::Found) {
-        notes.push(format!("Note: {} is at {}", file_name(&entry.path), quoted(&entry.path)));
-    }
     for directory in &situation.missing_directories {
         notes.push(format!("Note: {} does not exist yet.", quoted(&format!("{directory}/"))));
     }

@@ -38,7 +38,6 @@ pub fn hint(stall: &Stall, last: Option<&Step>, situation: &Situation) -> Option
         Stall::Flawed(Flaw::Collapsed { onto, .. }) => Some(format!("Start with: mkdir -p {}", quoted(onto))),
         Stall::Flawed(Flaw::Placeholder(_)) => Some("Use a real name instead.".to_owned()),
         Stall::Flawed(Flaw::NoTotal) => Some("Pass the same files through cat, and count that.".to_owned()),
-        Stall::Flawed(Flaw::NoFile) => Some("Start with: find".to_owned()),
         Stall::Flawed(Flaw::Overlooked { .. }) => {
             Some("Search in any letter case, and in every subdirectory.".to_owned())
         }

@@ -1,8 +1,6 @@
 //! The part of a named file that tells more than its start: what is under its encodings, or the
 //! lines that the task is about.
 
-use std::cmp::Reverse;
-
 use super::goal::Goal;
 use crate::protocol::text::cut_middle;
 use crate::shell::quoted;
@@ -74,15 +72,6 @@ impl Excerpt {
         }
         let command = format!("grep {word} {}", quoted(path));
         Some(Self { command, output: first_lines(lines.into_iter()) })
-    }
-
-    /// The lines of a process list that hold a word of the task, those with the most of them first.
-    pub fn processes(goal: &Goal, command: &str, list: &str) -> Option<Self> {
-        let words: Vec<_> = goal.possible_paths().filter(|word| word.len() > 3).collect();
-        let shared = |line: &str| words.iter().filter(|word| line.contains(*word)).count();
-        let mut lines: Vec<_> = list.lines().map(str::trim).filter(|line| shared(line) > 0).collect();
-        lines.sort_by_key(|line| Reverse(shared(line)));
-        (!lines.is_empty()).then(|| Self { command: command.into(), output: first_lines(lines.into_iter()) })
     }
 
     /// Whether it shows what is inside an encoded file.

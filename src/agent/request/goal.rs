@@ -144,7 +144,7 @@ impl Goal {
     }
 
     pub fn wants_a_number(&self) -> bool {
-        regex!(words::A_NUMBER).is_match(&self.text) && !self.says("which who")
+        regex!(words::A_NUMBER).is_match(&self.text) && !self.says(words::ASKING_FOR_A_NAME)
     }
 
     /// A figure or a name, as against a list or a text.
@@ -216,7 +216,9 @@ impl Goal {
             let name = &self.tokens[index].text;
             let before = self.word_before(index);
             let is_source = lists(BEFORE_A_SOURCE, before) || (before == "in" && new.last() != Some(&index));
-            if is_source || (lists("and or", before) && !sources.is_empty() && products.is_empty()) {
+            if is_source
+                || (lists(words::BETWEEN_NAMES, before) && !sources.is_empty() && products.is_empty())
+            {
                 sources.push(name);
             } else if !products.contains(name) && !sources.contains(&name) {
                 products.push(name.clone());

@@ -36,8 +36,6 @@ pub struct Situation {
     pub failing: Option<Failing>,
     /// The text of `AGENTS.md`.
     pub project_notes: Option<String>,
-    /// The running processes that a task about stopping one may mean.
-    pub processes: Option<Excerpt>,
     /// The line of a settings file that the task is about.
     pub setting: Option<SettingLine>,
 }
@@ -145,7 +143,6 @@ impl Situation {
             executor,
             failing: None,
             project_notes: None,
-            processes: None,
             setting: None,
         }
     }
@@ -199,11 +196,11 @@ impl Situation {
         Some(input).filter(|input| !input.is_secret && !is_script(&input.entry.path))
     }
 
-    /// The pipeline that unwraps the only file that the task names.
-    pub fn decoder(&self) -> Option<&str> {
-        let [input] = &self.inputs[..] else { return None };
-        let excerpt = input.excerpt.as_ref().filter(|excerpt| excerpt.is_decoded())?;
-        Some(&*excerpt.command).filter(|_| self.goal.is_inquiry() || self.goal.says("decode"))
+    /// Whether the task is about what is under the encodings of the only file that it names.
+    pub fn is_about_encoded_text(&self) -> bool {
+        let is_encoded =
+            matches!(&self.inputs[..], [Input { excerpt: Some(excerpt), .. }] if excerpt.is_decoded());
+        is_encoded && (self.goal.is_inquiry() || self.goal.says(words::DECODING))
     }
 
     /// The one directory that the task names, if it names no file.

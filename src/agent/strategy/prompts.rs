@@ -149,10 +149,6 @@ impl Prompts {
     pub fn tell(&mut self, stall: &Stall, task: &str, hint: Option<String>) {
         self.needs_variety = hint.is_none() && !matches!(stall, Stall::Declined(_));
         self.conversation.say(&prompt::nudge(stall, task, Dialect::Script, hint.as_deref()));
-        self.learn(hint);
-    }
-
-    pub fn learn(&mut self, hint: Option<String>) {
         let Some(hint) = hint else { return };
         self.hints.retain(|earlier| prompt::is_fact(earlier) && *earlier != hint);
         self.hints.push(hint);

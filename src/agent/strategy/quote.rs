@@ -24,9 +24,10 @@ pub struct QuoteStrategy {
 impl QuoteStrategy {
     pub fn applies(situation: &Situation) -> Option<Self> {
         let goal = &situation.goal;
-        let is_for_a_command =
-            [words::MEASURES, words::METADATA, words::MANY_THINGS, "files"].iter().any(|it| goal.says(it));
-        if !goal.is_inquiry() || is_for_a_command || situation.decoder().is_some() {
+        let is_for_a_command = [words::MEASURES, words::METADATA, words::MANY_THINGS, words::FILES]
+            .iter()
+            .any(|it| goal.says(it));
+        if !goal.is_inquiry() || is_for_a_command || situation.is_about_encoded_text() {
             return None;
         } else if let Some(setting) = &situation.setting {
             return Some(Self {

@@ -20,7 +20,7 @@ impl SettingStrategy {
     /// The task wants nothing done but a change of one line. A short file with one such key needs no help.
     pub fn applies(situation: &Situation) -> Option<Self> {
         let (goal, setting) = (&situation.goal, situation.setting.as_ref()?);
-        let wants_more = goal.orders(words::OTHER_THAN_SETTING) || goal.says("backup then");
+        let wants_more = goal.orders(words::OTHER_THAN_SETTING) || goal.says(words::A_FURTHER_STEP);
         let is_plain =
             situation.input(&setting.path).is_some_and(|input| input.is_whole) && !setting.has_namesakes;
         (situation.products.is_empty() && !goal.is_inquiry() && !wants_more && !is_plain)

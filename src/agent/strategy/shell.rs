@@ -27,7 +27,7 @@ impl Strategy for ShellStrategy {
     fn first_prompts(&self, task: &Task, situation: &Situation) -> Vec<Conversation> {
         let script = Vec::from_iter(examples::for_script(situation));
         // What the harness has seen for itself is a better guide than a guess from the words.
-        let has_a_lead = !script.is_empty() || situation.decoder().is_some() || situation.processes.is_some();
+        let has_a_lead = !script.is_empty() || situation.is_about_encoded_text();
         let recipes = if has_a_lead {
             Vec::new()
         } else {
@@ -73,13 +73,6 @@ impl Strategy for ShellStrategy {
         ReplyLength::Usual
     }
 
-    /// A question about a tree of files has to go by the word and the kind of file that it names.
-    fn flaw(&self, step: &Step, situation: &Situation) -> Option<Flaw> {
-        situation.only_directory().filter(|_| situation.goal.is_inquiry() && !step.wrote)?;
-        let named = situation.extension().into_iter().chain(situation.goal.sought_word().map(str::to_owned));
-        named.into_iter().find(|word| !judge::uses(step, word)).map(Flaw::Ignored)
-    }
-
     fn takes_corrections(&self) -> bool {
         true
     }
@@ -109,7 +102,6 @@ pub fn mended(work: &mut Work, action: &Action, beneath: &[Rc<Step>]) -> Result<
     let block = (in_background(&step, situation))
         .or_else(|| in_repository(&step, situation))
         .or_else(|| in_any_case(&step, situation))
-        .or_else(|| with_directory(&step, situation))
         .or_else(|| with_the_run(&step, situation, lack()?));
     block.map_or(Ok(step), |block| work.rehearse(&Action::block(&block), beneath))
 }
@@ -132,17 +124,6 @@ fn in_any_case(step: &Step, situation: &Situation) -> Option<String> {
     let is_loose = situation.goal.is_inquiry() && !situation.goal.text.contains('*') && !step.wrote;
     (is_loose && step.action.is_block() && by_extension.is_match(&block))
         .then(|| by_extension.replace_all(&block, " -iname $1").into_owned())
-}
-
-/// The block failed for want of a directory that the task's product is to be in.
-fn with_directory(step: &Step, situation: &Situation) -> Option<String> {
-    let has_failed = step.reach == Reach::Inside && step.failure.is_some() && !step.action.runs("mkdir");
-    let is_blamed = |directory: &&String| {
-        step.text.lines().any(|line| line.contains(&format!("{directory}/")) && line.contains("No such file"))
-    };
-    let directory = situation.missing_directories.iter().find(is_blamed).filter(|_| has_failed)?;
-    let stays = step.action.script()?.directory_changes().is_empty();
-    stays.then(|| format!("mkdir -p {}\n{}", quoted(directory), step.action.describe()))
 }
 
 /// The script was written and not run. Only a bare "run it" is sure to need no arguments.

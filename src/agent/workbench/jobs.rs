@@ -178,7 +178,7 @@ impl Jobs {
             (Err(Halt::Interrupted(_)), _) => format!("{output}\n[{name} is stopped]"),
             (Err(halt), _) => format!("{output}\n[{name} is lost: {halt}]"),
         };
-        Ok(Ok(JobNews { text: text + &effects.in_words, end: Some((exit_code, effects)) }))
+        Ok(Ok(JobNews { text: text + &effects.remarks.in_brackets(), end: Some((exit_code, effects)) }))
     }
 }
 

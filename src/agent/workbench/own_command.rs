@@ -1,20 +1,18 @@
 //! A person's own command: rehearsed and recorded as a model's is, and judged by nobody else.
 
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::link::Link;
 use super::recording::Recording;
+use super::remarks::{self, Remarks};
 use super::requests::RunShell;
 use crate::agent::action::Action;
 use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
-use crate::agent::judge;
 use crate::agent::report::{self, FileChange, TaskChanges};
-use crate::agent::step::{Reach, Step, StepEffects};
+use crate::agent::step::{Reach, StepEffects};
 use crate::interrupt::Interrupt;
 use crate::protocol::rehearsal::{EndRehearsal, Rehearse, Rehearsed};
-use crate::protocol::text::cut_middle;
 use crate::protocol::tools::RUN_SHELL;
 use crate::protocol::workspace::{Change, OnLoss};
 use crate::protocol::{ShellResult, ToolReply};
@@ -43,8 +41,7 @@ pub struct Preview {
     pub text: String,
     pub changes: Vec<FileChange>,
     pub diff: String,
-    /// For a model: a line on the changes, and one on an accident. Each starts with a line end.
-    pub remarks: String,
+    pub remarks: Remarks,
     /// Why it stops short, as in "needs the outside (the network)".
     pub need: Option<String>,
     /// There are more changes than are listed.
@@ -79,17 +76,13 @@ impl<'a> OwnCommand<'a> {
         };
         self.link.query(&EndRehearsal { foresee: true })?;
         let effects = StepEffects { changes: changes.clone(), partial, ..StepEffects::default() };
-        let step =
-            Step { effects, reach: Reach::Inside, ..Step::new(&Action::block(self.text), String::new()) };
         let summary = report::in_words(&TaskChanges { changes: changes.clone(), ..TaskChanges::default() });
-        let accident = judge::accident(&[Rc::new(step)]).map(|accident| format!("accident: {accident}"));
-        let remarks = Some(summary)
-            .filter(|it| !it.is_empty())
-            .map(|it| format!("in the preview: {it}"))
-            .into_iter()
-            .chain(accident);
+        let accident = remarks::accident(&Action::block(self.text), effects);
         Ok(Ok(Preview {
-            remarks: remarks.map(|line| format!("\n[{}]", cut_middle(&line, PREVIEW_BYTES / 8))).collect(),
+            remarks: Remarks {
+                summary: (!summary.is_empty()).then(|| format!("in the preview: {summary}")),
+                warnings: Vec::from_iter(accident.map(|accident| format!("accident: {accident}"))),
+            },
             result: serde_json::from_value(reply.result).map_err(|_| Halt::Failed(reply.text.clone()))?,
             text: reply.text,
             changes: report::for_people(&changes),

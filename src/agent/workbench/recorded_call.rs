@@ -1,6 +1,5 @@
 //! One call as a task of its own, which says what it changed and can be undone.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -9,23 +8,22 @@ use serde_json::Value;
 use super::inspect;
 use super::link::Link;
 use super::recording::Recording;
+use super::remarks::{self, Remarks};
 use super::requests::{EndTask, KillJobs};
 use crate::agent::action::Action;
 use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
-use crate::agent::judge;
 use crate::agent::report::{self, FileChange};
-use crate::agent::step::{Step, StepEffects};
+use crate::agent::step::StepEffects;
 use crate::interrupt::Interrupt;
 use crate::protocol::ToolReply;
-use crate::protocol::text::cut_middle;
 use crate::protocol::workspace::OnLoss;
 use crate::sandbox::{Audience, Client};
 
 /// For the record's end, after an interruption.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
-const MOST_LISTED: usize = 50;
-const WORDS_BYTES: usize = 1200;
+/// Of the paths in one result.
+pub const MOST_LISTED: usize = 50;
 
 pub struct RecordedCall {
     /// What `history` shows.
@@ -44,9 +42,8 @@ pub struct CallEffects {
     pub changes_partial: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accident: Option<String>,
-    /// Lines in brackets, each after a line end. Empty if there is nothing to say.
     #[serde(skip)]
-    pub in_words: String,
+    pub remarks: Remarks,
     /// For `undo_record`, if there is something to undo.
     #[serde(skip)]
     pub record: Option<String>,
@@ -89,19 +86,17 @@ impl RecordedCall {
         let (partial, in_words) = (recording.record.is_partial, report::in_words(&recording.record));
         let effects = StepEffects { changes: recorded.action, partial, rewrites, ..StepEffects::default() };
         let has_missed = action.edits_in_place() && effects.changes.is_empty();
-        let accident = judge::accident(&[Rc::new(Step { effects, ..Step::new(&action, String::new()) })])
-            .map(|flaw| flaw.to_string());
+        let accident = remarks::accident(&action, effects);
         let mut ending = Ending { spared: recorded.refused, ..Ending::default() };
         recording.close(link, &mut ending);
         let record =
             link.query(&EndTask {})?.and_then(|ended| ended.record).filter(|_| !ending.changes.is_empty());
 
-        let changed = Some(in_words)
+        let summary = Some(in_words)
             .filter(|words| !words.is_empty())
             .or(has_missed.then(|| "no file was changed".to_owned()));
         let named = accident.iter().map(|accident| format!("accident: {accident}; undo reverses this call"));
-        let lines = changed.into_iter().chain(named).chain(ending.warnings());
-        let in_words = lines.map(|line| format!("\n[{}]", cut_middle(&line, WORDS_BYTES))).collect();
+        let remarks = Remarks { summary, warnings: named.chain(ending.warnings()).collect() };
         let changes_total = ending.changes.len() + ending.changes_unlisted;
         ending.changes.truncate(MOST_LISTED);
         let changes_partial = ending.unseen.is_some();
@@ -112,7 +107,7 @@ impl RecordedCall {
                 changes_total,
                 changes_partial,
                 accident,
-                in_words,
+                remarks,
                 record,
             },
         ))

@@ -53,13 +53,6 @@ fn two_answers_outvote_a_search_that_found_nothing() {
 }
 
 #[test]
-fn answers_that_read_the_data_with_the_same_command_are_one_opinion() {
-    let run = blocks(&["cut -c1 n | sort | sed 1q", "cut -c1 n | sort -r | sed '$!d'"]).file("n", "ay\nbx\n");
-    let ran = run.task("which letter comes first in n?");
-    assert_eq!((basis(&ran), ran.summary()), ("unverified", "a"), "{}", ran.stdout);
-}
-
-#[test]
 fn a_change_that_other_attempts_contradict_runs_only_if_a_person_says_yes() {
     let contradicting = ["echo a >> log", "echo b >> log", "echo c >> log"];
     let ran = attempts(&contradicting);

@@ -44,7 +44,7 @@ fn after_a_query_that_fails_the_next_has_to_be_borne_out() {
     let ran = asked(floundering()).flags(&["--max-turns", "2"]).task(task);
     assert_eq!(ran.status(), "incomplete", "{}", ran.stdout);
 
-    let second = sql("WITH t AS (SELECT * FROM t) SELECT unit_price FROM t ORDER BY 1 DESC LIMIT 1");
+    let second = sql("WITH r AS (SELECT * FROM t) SELECT unit_price FROM r ORDER BY 1 DESC LIMIT 1");
     let ran = asked(floundering().into_iter().chain([second])).task(task);
     assert_eq!((ran.summary(), ran.ending["basis"].as_str()), ("20", Some("agreed")), "{}", ran.stdout);
 }

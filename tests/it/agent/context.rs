@@ -94,16 +94,6 @@ fn the_rest_of_a_cut_file_can_be_reached() {
 }
 
 #[test]
-fn a_task_to_stop_a_process_is_shown_those_that_it_may_mean() {
-    let mut sleeper = std::process::Command::new("sleep").arg("98765").spawn().unwrap();
-    let ran = scripted([]).task("stop the sleep 98765");
-    sleeper.kill().unwrap();
-    sleeper.wait().unwrap();
-    let prompt = last_message(&ran.requests[0]);
-    assert!(prompt.contains(&format!("{} sleep 98765", sleeper.id())), "{prompt}");
-}
-
-#[test]
 fn naming_a_secret_does_not_put_it_in_the_prompt() {
     let long = format!("{}api_key = TOPSECRET\n", "option = 1\n".repeat(400));
     for (path, content, task) in [

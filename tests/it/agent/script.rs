@@ -158,14 +158,10 @@ fn an_error_comes_back_with_its_cure() {
 }
 
 #[test]
-fn a_forgotten_directory_or_run_costs_no_call() {
-    for (task, block, made) in [
-        ("copy notes.txt to a/b/c.txt", "cp notes.txt a/b/c.txt", "a/b/c.txt"),
-        ("job.sh says ehco. Correct that and run it.", "sed -i s/ehco/echo/ job.sh", "out"),
-    ] {
-        let ran = one_block(block).file("notes.txt", "x\n").file("job.sh", "ehco x > out").task(task);
-        assert_eq!((ran.status(), ran.read(made).as_str()), ("done", "x\n"), "{}", ran.stdout);
-    }
+fn a_forgotten_run_costs_no_call() {
+    let run = one_block("sed -i s/ehco/echo/ job.sh").file("job.sh", "ehco x > out");
+    let ran = run.task("job.sh says ehco. Correct that and run it.");
+    assert_eq!((ran.status(), ran.read("out").as_str()), ("done", "x\n"), "{}", ran.stdout);
     let with_argument = one_block("sed -i s/ehco/echo/ job.sh").file("job.sh", "ehco $1 > out");
     assert_eq!(with_argument.task("job.sh says ehco. Correct that and run it with 5").status(), "incomplete");
 }

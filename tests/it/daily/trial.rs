@@ -175,3 +175,9 @@ fn it_works_from_the_host_and_inside_and_either_can_undo() {
     assert!(has_ada());
     assert_eq!((unattended(&place, &["undo", "--container", &container.name]).0, has_ada()), (0, false));
 }
+
+#[test]
+fn the_preview_names_an_accident() {
+    let (_, _, stderr) = unattended(&place(), &["try", "sort a > a"]);
+    assert!(stderr.contains("accident: a was emptied before it was read"), "{stderr}");
+}

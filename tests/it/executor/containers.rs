@@ -142,7 +142,8 @@ fn killing_the_host_ends_the_command() {
     let container = Container::with_executor(&[]);
     let mut executor = Executor::inside(&container, &[]);
     // Giving back this much memory takes a while, and nobody else would reap it: PID 1 is `sleep`.
-    let slow_to_die = r#"python3 -c 'held = b"x" * 500_000_000; print("ready", flush=True); import time; time.sleep(600)'"#;
+    let slow_to_die =
+        r#"python3 -c 'held = b"x" * 500_000_000; print("ready", flush=True); import time; time.sleep(600)'"#;
     executor.begin(1, &format!("trap '' TERM; tail -f /dev/null & {slow_to_die} & wait"));
     executor.child.kill().unwrap();
     eventually("the executor is gone", || count_processes(&container, "(hh-tools)") == 0);

@@ -44,8 +44,7 @@ impl ColumnSummary {
         let literal =
             |value: &String| format!("'{}'", text::cut_middle(value, VALUE_BYTES).replace('\n', " "));
         let all = Vec::from_iter(self.values.iter().map(literal)).join(", ");
-        let mut named = Vec::from_iter(self.values_in(goal).take(MOST_NAMED).map(literal));
-        named.extend(self.value_partly_in(goal).filter(|_| named.is_empty()).map(literal));
+        let named = Vec::from_iter(self.values_in(goal).take(MOST_NAMED).map(literal));
         let example = self.values.first().map(literal).unwrap_or_default();
         let is_flag = self.is_category() && self.values.len() <= 2 && self.is_named_in(goal);
         let kind = match self.kind.as_str() {
@@ -88,13 +87,5 @@ impl ColumnSummary {
             value.len() > 1 && goal.mentions(value) && !lists(STOP_WORDS, &value.to_lowercase())
         };
         self.values.iter().chain(others).filter(is_meant).filter(|_| self.kind == "text")
-    }
-
-    /// The only value with some word of the task, as "Ferry to the island" is for "the ferry".
-    pub fn value_partly_in(&self, goal: &Goal) -> Option<&String> {
-        let is_telling =
-            |word: &str| word.len() > 3 && goal.mentions(word) && !lists(STOP_WORDS, &word.to_lowercase());
-        let mut partly = self.matches.iter().filter(|value| value.split(' ').any(is_telling));
-        partly.next().filter(|_| partly.next().is_none() && self.kind == "text" && self.name != "line")
     }
 }

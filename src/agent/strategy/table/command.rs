@@ -1,8 +1,7 @@
 //! The command that runs the model's SQL.
 
 use super::choice::TableStrategy;
-use crate::agent::request::{Goal, Situation};
-use crate::agent::words;
+use crate::agent::request::Situation;
 use crate::shell::quoted;
 
 impl TableStrategy {
@@ -20,22 +19,17 @@ impl TableStrategy {
         if !changes.is_empty() && !self.description.is_writable() {
             return None;
         } else if !changes.is_empty() {
-            let sql = with_new_column_as_asked(&changes.join("; "), &situation.goal);
+            let sql = with_column_filled_by_update(&changes.join("; "));
             return Some(format!("{binary} query --write {path} {}", quoted(&sql)));
         }
         let query = regex!(r"(?is)^(?:(?:insert into|create table) .*?)??((?:select|with)\s.*)");
         let sql =
             statements.iter().find_map(|statement| Some(query.captures(statement)?.get(1)?.as_str()))?;
-        // That would count every row, which nobody who writes it means.
-        let sql = regex!(r"(?i)COUNT(\(CASE [^()]* THEN 1 ELSE 0 END\))").replace_all(sql, "SUM$1");
-        let sql = regex!(r"(?i) INTO [\w.]+( FROM )").replace(&sql, "$1");
-        // SQLite would take the inner `t` for the one that is being defined.
-        let sql = regex!(r"(?i)^(WITH t AS \(.*?FROM) t(?-u:\b)").replace(&sql, "$1 main.t");
         let saved = self
             .target
             .as_ref()
-            .map(|target| format!("{} > {}", self.format_for(target, &sql), quoted(target)));
-        Some(format!("{binary} query {path} {}{}", quoted(&sql), saved.unwrap_or_default()))
+            .map(|target| format!("{} > {}", self.format_for(target, sql), quoted(target)));
+        Some(format!("{binary} query {path} {}{}", quoted(sql), saved.unwrap_or_default()))
     }
 
     /// The flag that saves the rows of `sql` in the form that the target's name asks for.
@@ -52,15 +46,8 @@ impl TableStrategy {
     }
 }
 
-/// A model likes to improve on a new column's name, and to fill it in a way that SQLite lacks.
-fn with_new_column_as_asked(sql: &str, goal: &Goal) -> String {
+/// A model likes to fill a new column as it adds it, in a way that SQLite lacks.
+fn with_column_filled_by_update(sql: &str) -> String {
     let at_once = regex!(r"(?i)(ADD COLUMN (\w+))(?: \w+)*? (?:AS|=) ?([^;]+?)(?: STORED| VIRTUAL)?(;|$)");
-    let sql = at_once.replace_all(sql, "$1; UPDATE t SET $2 = $3$4").into_owned();
-    let asked = regex!(words::A_NEW_COLUMN).captures(&goal.text).and_then(|it| it.get(1).or(it.get(2)));
-    match (regex!(r"(?i)ADD COLUMN (\w+)").captures(&sql), asked.map(|name| name.as_str())) {
-        (Some(added), Some(asked)) if added[1].contains(asked) && !goal.text.contains(&added[1]) => {
-            sql.replace(&added[1], asked)
-        }
-        _ => sql,
-    }
+    at_once.replace_all(sql, "$1; UPDATE t SET $2 = $3$4").into_owned()
 }

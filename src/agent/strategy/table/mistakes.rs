@@ -3,18 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::choice::{TableStrategy, sql_in};
-use super::columns::MOST_COLUMNS;
 use crate::agent::request::{Goal, Situation};
-use crate::agent::stall::{Flaw, Stall};
+use crate::agent::stall::{Flaw, SqlMistake, Stall};
 use crate::agent::step::Step;
 use crate::agent::{judge, words};
 
 /// A longer task has asides, whose values no query needs.
 const TERSE_BYTES: usize = 240;
-const ADDED_BEFORE: &str = "that row has just been added";
-const ONLY_ASKED: &str = "it changes the table, and the request only corrects a question";
-const KEEPS_NONE: &str = "it deletes the first of each repeated row too";
-const UNGROUPED: &str = "it gives one figure, and one for each is asked for";
 const ALL_REPEATS: &str = r"^DELETE FROM t WHERE (\w+) IN \(SELECT [\w ]+ FROM t( GROUP BY [^;]*)?\)$";
 
 impl TableStrategy {
@@ -49,7 +44,7 @@ impl TableStrategy {
         });
         let is_only_an_order = !goal.is_inquiry() && !goal.has_question_mark() && !goal.says(words::SHOWING);
         let flaw = if regex!(r"'%?([^']*?)%?'").captures_iter(&sql).any(|literal| !is_known(&literal[1])) {
-            Flaw::BadSql("it uses a value that the task does not give")
+            Flaw::BadSql(SqlMistake::UnknownValue)
         } else if let Some(value) =
             telling.find(|value| goal.text.len() <= TERSE_BYTES && !judge::uses(step, value))
         {
@@ -62,20 +57,20 @@ impl TableStrategy {
             && regex!(words::ONE_THING).is_match(&goal.text)
             && !goal.wants_a_number()
         {
-            Flaw::BadSql("it counts rows, and one of them is asked for")
+            Flaw::BadSql(SqlMistake::CountsRows)
         } else if !step.wrote
             && regex!(words::A_TOTAL_FOR_EACH).is_match(&goal.text)
             && !sql.contains("GROUP BY")
         {
-            Flaw::BadSql(UNGROUPED)
+            Flaw::BadSql(SqlMistake::Ungrouped)
         } else if regex!(ALL_REPEATS).is_match(&sql) {
-            Flaw::BadSql(KEEPS_NONE)
+            Flaw::BadSql(SqlMistake::KeepsNoRepeat)
         } else if self.takes_a_question_for_an_order(&sql, goal) {
-            Flaw::BadSql(ONLY_ASKED)
+            Flaw::BadSql(SqlMistake::ChangesForAQuestion)
         } else if self.inserts_again(&sql) {
-            Flaw::BadSql(ADDED_BEFORE)
+            Flaw::BadSql(SqlMistake::InsertsAgain)
         } else if step.wrote && step.printed().contains("the table has 0 rows") {
-            Flaw::BadSql("it deletes every row")
+            Flaw::BadSql(SqlMistake::DeletesAll)
         } else {
             return (is_only_an_order
                 && !step.wrote
@@ -85,39 +80,27 @@ impl TableStrategy {
         Some(if step.wrote { Flaw::Stray(Box::new(flaw)) } else { flaw })
     }
 
-    pub fn correction(&self, stall: &Stall, last: Option<&Step>) -> Option<String> {
-        let (sql, text) = (sql_in(&last?.action)?, &last?.text);
-        let flaw = match stall {
-            Stall::Flawed(Flaw::Stray(flaw)) => Some(&**flaw),
-            Stall::Flawed(flaw) => Some(flaw),
-            _ => None,
-        };
+    pub fn correction(stall: &Stall, last: Option<&Step>) -> Option<String> {
+        let sql = sql_in(&last?.action)?;
+        let Stall::Flawed(flaw) = stall else { return None };
+        let flaw = if let Flaw::Stray(flaw) = flaw { flaw } else { flaw };
         match flaw {
-            Some(Flaw::Ignored(filter)) if filter.starts_with("WHERE ") => {
-                Some(format!("Only the rows {filter}"))
-            }
-            Some(Flaw::Ignored(value)) => Some(format!("Filter by '{value}' too.")),
-            Some(Flaw::BadSql(ADDED_BEFORE)) => Some("Correct that row. Start with: UPDATE".to_owned()),
-            Some(Flaw::BadSql(ONLY_ASKED)) => {
+            Flaw::Ignored(filter) if filter.starts_with("WHERE ") => Some(format!("Only the rows {filter}")),
+            Flaw::Ignored(value) => Some(format!("Filter by '{value}' too.")),
+            Flaw::BadSql(SqlMistake::InsertsAgain) => Some("Correct that row. Start with: UPDATE".to_owned()),
+            Flaw::BadSql(SqlMistake::ChangesForAQuestion) => {
                 Some("Ask the last question again. Start with: SELECT".to_owned())
             }
-            Some(Flaw::BadSql(UNGROUPED)) => Some("Use GROUP BY.".to_owned()),
-            Some(Flaw::BadSql(KEEPS_NONE)) => {
+            Flaw::BadSql(SqlMistake::Ungrouped) => Some("Use GROUP BY.".to_owned()),
+            Flaw::BadSql(SqlMistake::KeepsNoRepeat) => {
                 let column = &regex!(ALL_REPEATS).captures(&sql)?[1];
                 Some(format!(
                     "Keep the first: DELETE FROM t WHERE rowid NOT IN (SELECT MIN(rowid) FROM t GROUP BY {column})"
                 ))
             }
-            Some(Flaw::NotChanged(_)) if sql.starts_with("SELECT") => {
+            Flaw::NotChanged(_) if sql.starts_with("SELECT") => {
                 let order = &sql[sql.find("ORDER BY")?..];
                 Some(format!("SELECT changes nothing. To sort t itself: ALTER TABLE t {order}"))
-            }
-            // It has taken a column from the examples.
-            None if regex!(r"no such column: (day|city|rider|km)\b").is_match(text) => {
-                let names = Vec::from_iter(
-                    self.description.columns.iter().take(MOST_COLUMNS).map(|column| &*column.name),
-                );
-                Some(format!("Use only these columns: {}", names.join(", ")))
             }
             _ => None,
         }

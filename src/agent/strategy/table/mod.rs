@@ -45,7 +45,7 @@ impl Strategy for TableStrategy {
     }
 
     fn advice(&self, stall: &Stall, last: Option<&Step>) -> Option<String> {
-        self.correction(stall, last)
+        Self::correction(stall, last)
     }
 
     fn later_prompts_show_more(&self) -> bool {
