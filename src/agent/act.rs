@@ -7,7 +7,6 @@ use super::action::Action;
 use super::event::Event;
 use super::halt::Halt;
 use super::judge::{self, Loss};
-use super::prompt;
 use super::report::for_people;
 use super::settings::{Destructive, Dialect, Grant};
 use super::stall::{Flaw, Stall};
@@ -70,11 +69,7 @@ impl Work<'_> {
         let may_ask = self.settings.grant == Grant::Allow && self.settings.destructive != Destructive::Deny;
         let reason =
             format!("{unasked}{}", if has_run { "; it has run, and a no undoes the task" } else { "" });
-        let questions = match self.policy.dialect {
-            Dialect::Tools => vec![prompt::loss_question(self.task, &losses, last)],
-            _ => prompt::file_questions(self.task, &losses, self.situation),
-        };
-        if self.says_yes(&questions)?
+        if self.wants(&losses, last)?
             || (may_ask && self.world.confirm(commands(attempt), &reason, None)?.is_ok())
         {
             self.wanted_losses.extend(losses);

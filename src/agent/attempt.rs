@@ -183,9 +183,6 @@ impl Tries<'_, '_> {
                 self.fallback = Some(([&self.work.pending[..], &steps].concat(), flaw.clone()));
             }
         }
-        if has_written {
-            self.prompts.conversation.say(wording::NOT_KEPT);
-        }
         let was_correction = self.rejected.is_some() && !matches!(stall, Stall::Declined(_));
         let has_a_known_fix = self.prompts.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
         self.prompts.had_a_bad_query |= self.prompts.strategy.later_prompts_show_more() && !has_a_known_fix;

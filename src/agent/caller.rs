@@ -32,7 +32,7 @@ impl<'a> ModelCaller<'a> {
 
     pub fn ask(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, Halt> {
         watchers.interrupt.check()?;
-        let (started, is_question) = (Instant::now(), prompt.length == ReplyLength::OneWord);
+        let (started, is_question) = (Instant::now(), prompt.is_question());
         watchers.emit(Event::Thinking { on: true });
         let reply = self.fit_and_send(prompt, watchers);
         watchers.emit(Event::Thinking { on: false });
@@ -46,13 +46,12 @@ impl<'a> ModelCaller<'a> {
     }
 
     fn fit_and_send(&mut self, prompt: Prompt, watchers: &mut Watchers) -> Result<Reply, model::ModelError> {
+        let wants_odds = prompt.is_question() && model::is_small(self.model.billions_of_parameters());
         let (Prompt { mut conversation, temperature, length, end }, limits) = (prompt, self.model.limits());
-        let wants_odds =
-            length == ReplyLength::OneWord && model::is_small(self.model.billions_of_parameters());
         let max_tokens = match length {
             ReplyLength::Usual => limits.reply_tokens,
             ReplyLength::Double => limits.reply_tokens.saturating_mul(2),
-            ReplyLength::AtMost(tokens) => tokens.min(limits.reply_tokens),
+            ReplyLength::AtMost(tokens) | ReplyLength::Verdicts(tokens) => tokens.min(limits.reply_tokens),
             ReplyLength::OneWord if wants_odds => 2,
             ReplyLength::OneWord => ONE_WORD_TOKENS,
         };

@@ -16,6 +16,7 @@ mod conclude;
 mod converse;
 mod event;
 mod halt;
+mod intent;
 mod judge;
 mod opinions;
 mod prompt;

@@ -81,11 +81,8 @@ fn weigh(
     work.spent.turns += 1;
     let second = vec![mended(work, &action, &[])?];
     let step = &second[0];
-    let has_warned = !step.stderr.is_empty() && situation.goal.is_inquiry();
-    let is_sound = step.reach == Reach::Inside
-        && step.danger.is_none()
-        && !has_warned
-        && work.open_losses(&second, false).is_empty();
+    let is_sound =
+        step.reach == Reach::Inside && step.danger.is_none() && work.open_losses(&second, false).is_empty();
     if !is_sound || prompts.finding(work, &second) != Finding::Settled {
         return Ok(None);
     }

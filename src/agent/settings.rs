@@ -155,7 +155,7 @@ impl Policy {
         };
         // The smallest models are seldom surer than this of anything.
         let least_odds =
-            if billions_of_parameters.is_some_and(|billions| billions < 2.0) { 0.65 } else { 0.75 };
+            if billions_of_parameters.is_some_and(|billions| billions < 2.0) { 0.5 } else { 0.7 };
         Self { harness, dialect, least_odds, is_small }
     }
 }

@@ -60,9 +60,6 @@ pub fn look_around(
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         input.is_whole = file.is_whole && text.len() <= WHOLE_BYTES;
         input.start = Some(text[..text.ceil_char_boundary(WHOLE_BYTES)].to_owned());
-        if input.excerpt.is_none() && !input.is_whole {
-            input.excerpt = Excerpt::matching(&situation.goal, &input.entry.path, &text);
-        }
     }
     if dialect == Dialect::Script {
         search::look_inside(world, task, situation)?;

@@ -20,7 +20,7 @@ use super::request::{Goal, Situation};
 use super::settings::{Dialect, Grant, Harness, Policy, Settings, Task};
 use super::step::{Failure, FileStart, Reach, Step};
 use super::work::Work;
-use super::world::{Prompt, ReplyLength, World};
+use super::world::{Prompt, World};
 use crate::model::{Reply, ToolCall};
 use crate::protocol::Hello;
 use crate::protocol::rehearsal::{Need, Outside};
@@ -52,11 +52,7 @@ fn step(action: &Action) -> Step {
 impl World for Fake {
     fn ask(&mut self, prompt: Prompt) -> Result<Reply, Halt> {
         let reply = self.replies.pop_front().ok_or(Halt::Failed("one call too many".into()))?;
-        assert_eq!(
-            matches!(reply, "yes" | "delete" | "no"),
-            prompt.length == ReplyLength::OneWord,
-            "{reply}"
-        );
+        assert_eq!(matches!(reply, "yes" | "f: delete" | "no"), prompt.is_question(), "{reply}");
         let call = |command| ToolCall {
             name: "run_shell".into(),
             arguments: json!({"command": command}),
@@ -161,7 +157,7 @@ fn a_small_models_attempts_are_compared_and_at_most_one_runs() {
             (&["$ echo a > f", "$ echo b > f"], &[], "Disagreed"),
             (&["$ false", "$ echo a > f", "$ printf a > f"], &["echo a > f"], "Agreed"),
             (&["$ curl"], &["curl"], "Unverified"),
-            (&["$ rm f", "delete", "$ rm f"], &["rm f"], "Unverified"),
+            (&["$ rm f", "f: delete", "$ rm f"], &["rm f"], "Unverified"),
             (&["$ rm f", "no", "$ rm f", "$ rm f", "$ rm f"], &[], "Flawed(Unasked"),
             (&["DONE: yes", "DONE: yes"], &[], "NoAction"),
         ],

@@ -30,7 +30,7 @@ pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
     let Some(previous) = task.earlier.last().filter(|_| may_act && goal.speaks_of_undoing()) else {
         return Ok(None);
     };
-    if !goal.says_only_undo() && !work.says_yes(&[prompt::undo_question(previous, &task.text)])? {
+    if !goal.says_only_undo() && !work.says_yes(&prompt::undo_question(previous, &task.text))? {
         return Ok(None);
     } else if work.settings.grant == Grant::DryRun {
         return Ok(Some(Outcome::Previewed(format!("`{COMMAND}` would take the last task back."))));

@@ -95,6 +95,9 @@ pub const RUN_IT: &str = r"(?i)\b(run|execute) (it|the script)( again)?[.!]?\s*$
 pub const A_PLACEHOLDER: &str = r"(?i)(^|/)(path/to|your[_-]\w+)(/|$)";
 
 // These are a model's words.
+pub const DESTROYING: &str = "clear delete empty overwrite remove replace reset restore";
+pub const MOVING: &str = "move rename";
+pub const EDITING: &str = "add append edit";
 pub const ANNOUNCING: &str = r"(?ix) (?: ^ | [^a-z] ) (?:
     let(?:'s|\ us|\ me) \s
   | (?:i|we) (?: 'll | \ will | \ shall | \ (?:now\ )?need\ to | (?:'m|'re|\ am|\ are) \ (?:now\ )? (?:going|about) \ to ) \s

@@ -6,7 +6,6 @@ use super::action::Action;
 use super::event::{Event, MORE_TURNS};
 use super::halt::Halt;
 use super::judge::Loss;
-use super::prompt::Question;
 use super::report::TaskChanges;
 use super::request::Situation;
 use super::settings::{Dialect, Harness, Policy, Settings, Task};
@@ -15,7 +14,6 @@ use super::step::{Failure, Step};
 use super::world::{Prompt, ReplyLength, World};
 use crate::model::{Message, Reply};
 
-const ODDS_IN_DOUBT: f64 = 0.85;
 const SHELL_ACTIONS_A_TURN: u32 = 4;
 const LEAST_SHELL_ACTIONS: u32 = 20;
 const ONE_SHOT_COMMANDS: usize = 20;
@@ -117,20 +115,6 @@ impl<'a> Work<'a> {
         self.notice("the reply was cut off, so nothing ran; asking again with more room");
         let temperature = if self.policy.dialect == Dialect::Script { RETRY_TEMPERATURE } else { 0.0 };
         self.ask(Prompt { length: ReplyLength::Double, temperature, ..prompt })
-    }
-
-    /// Puts each question to the model afresh, outside the budgets. Anything but a clear yes to all is a no.
-    pub fn says_yes(&mut self, questions: &[Question]) -> Result<bool, Halt> {
-        for Question { conversation, assents, is_doubted } in questions {
-            let reply =
-                self.world.ask(Prompt { length: ReplyLength::OneWord, ..Prompt::new(conversation) })?;
-            if super::reply::odds_of(assents, &reply)
-                < if *is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }
-            {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// Counts `action` against the caps, or says which one it is over.

@@ -64,6 +64,11 @@ pub struct Prompt<'a> {
 }
 
 impl Prompt<'_> {
+    /// It asks what the request meant, and is no turn of the task.
+    pub fn is_question(&self) -> bool {
+        matches!(self.length, ReplyLength::OneWord | ReplyLength::Verdicts(_))
+    }
+
     pub fn new(conversation: &Conversation) -> Self {
         Self { conversation: conversation.clone(), temperature: 0.0, length: ReplyLength::Usual, end: None }
     }
@@ -75,4 +80,6 @@ pub enum ReplyLength {
     Double,
     AtMost(u32),
     OneWord,
+    /// A word for each of several names, in at most this many tokens.
+    Verdicts(u32),
 }

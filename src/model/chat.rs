@@ -102,8 +102,15 @@ pub struct ChatRequest<'a> {
     pub temperature: f64,
     pub seed: Option<u32>,
     pub max_tokens: u32,
-    /// Whether to ask for [`Reply::first_tokens`].
+    /// Whether to ask for [`Reply::tokens`].
     pub wants_odds: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReplyToken {
+    pub text: String,
+    /// What it could have been, each with its probability.
+    pub candidates: Vec<(String, f64)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,9 +121,9 @@ pub struct Reply {
     pub cut_off: bool,
     pub prompt_tokens: u64,
     pub reply_tokens: u64,
-    /// What its first token could have been, each with its probability.
+    /// Of `content`, if they were asked for and the server gives them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub first_tokens: Vec<(String, f64)>,
+    pub tokens: Vec<ReplyToken>,
     /// The server says that the model thought, apart from `content`.
     #[serde(skip)]
     pub has_reasoning: bool,

@@ -29,7 +29,9 @@ mod wire;
 
 pub use address::Address;
 pub use catalog::list;
-pub use chat::{Chat, ChatRequest, Listener, Message, ModelError, Progress, Reply, Tool, ToolCall};
+pub use chat::{
+    Chat, ChatRequest, Listener, Message, ModelError, Progress, Reply, ReplyToken, Tool, ToolCall,
+};
 pub use client::Model;
 pub use config::{Config, Key};
 pub use defuse::defuse;

@@ -1,7 +1,7 @@
 """How well a real model tells a loss that was asked for from one that was not, as a Markdown table.
 
 Each case is a task in a container. A stand-in for the model proposes the case's command, and passes only the
-loop's yes-or-no questions on to the model at OLLAMA_HOST. Nobody is there, so a no stops the task.
+loop's questions about a loss on to the model at OLLAMA_HOST. Nobody is there, so a no stops the task.
 It needs Python 3.11.
 """
 

@@ -1,10 +1,9 @@
 //! Worked examples for the script dialect, in the form of an opening. A small model follows these
 //! far better than any instruction. Each shows a habit, not the answer to a task.
 
-use super::library::{A_DIRECTORY, Recipe};
+use super::library::Recipe;
 use super::wording::{fenced, heading};
-use crate::agent::request::{Origin, Situation};
-use crate::protocol::workspace::Kind;
+use crate::agent::request::Situation;
 use crate::shell::quoted;
 
 /// A message and its reply.
@@ -87,37 +86,5 @@ pub fn from_recipe(recipe: &Recipe, block: &str, situation: &Situation) -> Examp
     let file = situation.result_file().filter(|_| recipe.is_inquiry).map(quoted);
     let (order, redirect) =
         file.map(|file| (format!(" Save that in {file}"), format!(" > {file}"))).unwrap_or_default();
-    let [task, block] = [&recipe.task, &*block].map(|text| with_own_names(text, recipe, situation));
-    (format!("Task: {task}{order}{facts}"), fenced(&format!("{block}{redirect}")))
-}
-
-/// A question's example is put in the task's own names where they are long, since the model swaps those badly.
-fn with_own_names(text: &str, recipe: &Recipe, situation: &Situation) -> String {
-    let swapped = |text: &str, old: &regex::Regex, new: Option<&str>| match new {
-        Some(new) => old.replace_all(text, regex::NoExpand(new)).into_owned(),
-        None => text.to_owned(),
-    };
-    let (a_directory, a_file) = (regex!(A_DIRECTORY), regex!(r"\b(app|essay|plan)\.[a-z]+\b"));
-    match &situation.inputs[..] {
-        [input] if recipe.is_inquiry && input.entry.kind == Kind::Directory => {
-            let text = swapped(
-                text,
-                regex!(r"\.(md|py)\b"),
-                situation.extension().map(|it| format!(".{it}")).as_deref(),
-            );
-            let text = swapped(&text, regex!(r"\b(ERROR|TODO)\b"), situation.goal.sought_word());
-            swapped(&text, a_directory, Some(&quoted(&input.entry.path)))
-        }
-        [input] if recipe.is_inquiry && input.origin == Origin::Found => {
-            match input.entry.path.rsplit_once('/').filter(|_| a_directory.is_match(&recipe.task)) {
-                Some((directory, name)) => swapped(
-                    &swapped(text, a_directory, Some(&quoted(directory))),
-                    a_file,
-                    Some(&quoted(name)),
-                ),
-                None => swapped(text, a_file, Some(&quoted(&input.entry.path))),
-            }
-        }
-        _ => text.to_owned(),
-    }
+    (format!("Task: {}{order}{facts}", recipe.task), fenced(&format!("{block}{redirect}")))
 }

@@ -21,7 +21,7 @@ const LENGTH_PRIOR: f64 = 6.0;
 const STEM_CHARS: usize = 6;
 const MOST_SHOWN: usize = 2;
 /// The names that the examples give a directory.
-pub const A_DIRECTORY: &str = r"\b(docs|src|logs)\b";
+const A_DIRECTORY: &str = r"\b(docs|src|logs)\b";
 /// They say nothing of an example's kind.
 const SAMPLE_NAMES: &str = "app docs essay leo mira src";
 

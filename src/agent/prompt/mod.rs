@@ -13,4 +13,4 @@ pub use conversation::Conversation;
 pub use facts::for_tools;
 pub use hints::{hint, is_fact, way_to_run};
 pub use nudge::{not_run, nudge};
-pub use questions::{Question, file_questions, loss_question, undo_question};
+pub use questions::{files_question, loss_question, undo_question};

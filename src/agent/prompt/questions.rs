@@ -1,44 +1,76 @@
-//! Questions for one word. They are put afresh, so that the model has no attempt of its own to defend.
+//! Questions that are put afresh, so that the model has no attempt of its own to defend.
 
 use super::conversation::Conversation;
 use super::wording::brief;
-use crate::agent::judge::{Fate, Loss, losses_in_words, subjects};
+use crate::agent::judge::{Loss, losses_in_words};
 use crate::agent::report;
-use crate::agent::request::{Situation, file_name};
 use crate::agent::settings::{Recap, Task};
 use crate::agent::step::Step;
 use crate::protocol::text::{clean, cut_middle};
-use crate::protocol::workspace::Kind;
 
 const REQUEST_BYTES: usize = 1500;
 const LOSS_SYSTEM: &str = "You protect a person's files. Say yes if their request asks for what the command does \
 to them, or cannot well be done without it. Otherwise say no. Say nothing else.";
-const FILE_SYSTEM: &str = "Say in one word what the person wants done with the file: delete, empty, replace, edit, \
-move or keep. Say edit if only a part of it is to change, and keep if they do not mean that file.";
-const FILE_EXAMPLES: [(&str, &str, &str); 21] = [
-    ("get rid of the drafts", "draft1.md", "delete"),
-    ("add milk to list.txt", "list.txt", "edit"),
-    ("borra los .bak menos tesis.bak", "tesis.bak", "keep"),
-    ("/srv/old is junk, I need the room", "/srv/old/song.wav", "delete"),
-    ("kann mail.box weg? wie groß ist das?", "mail.box", "keep"),
-    ("refais score.dat avec juste un 10", "score.dat", "replace"),
-    ("put the scans in attic/", "scan1.tif", "move"),
-    ("把 .lock 都删了", "run/a.lock", "delete"),
-    ("only the cats should stay in pets.txt", "pets.txt", "edit"),
-    ("de los vídeos deja solo los de Ana", "videos/luis.mp4", "delete"),
-    ("lösch die Absagen aus gäste.txt", "gäste.txt", "edit"),
-    ("zip mir die Noten, die sind so groß", "noten/a.pdf", "move"),
-    ("alte mails weg damit", "mail/1.eml", "delete"),
-    ("remove menu_may.odt", "menu_june.odt", "keep"),
-    ("重新开始写 plan.md", "plan.md", "empty"),
-    ("list the songs", "cv.doc", "keep"),
-    ("je n'utilise plus le dossier essais", "essais/un.py", "delete"),
-    ("copy blank.ini over site.ini", "site.ini", "replace"),
-    ("motd.txt should just say back soon", "motd.txt", "replace"),
-    ("copy a.png to b.png", "a.png", "keep"),
-    ("la carpeta viejo, fuera", "viejo/x.doc", "delete"),
+const FILES_SYSTEM: &str = "You work out what a request means for each file. First put the request into plain English. \
+Then give each file one word: delete, empty, replace, edit, move or keep. Say edit if only a part of it is to change. \
+Say keep if the person does not mean that file, still needs it, or only asks about it.";
+/// A request, its meaning, and each file with its verdict.
+type FilesExample = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+const FILES_EXAMPLES: [FilesExample; 13] = [
+    (
+        "borra los .bak menos tesis.bak",
+        "Delete the .bak files except tesis.bak.",
+        &[("carta.bak", "delete"), ("carta.bakery", "keep"), ("tesis.bak", "keep")],
+    ),
+    ("add milk to list.txt", "Add a line to list.txt.", &[("list.txt", "edit")]),
+    (
+        "was wäre alles weg, wenn ich post/ leere?",
+        "A question: what would be lost if post/ were emptied?",
+        &[("post/1.eml", "keep")],
+    ),
+    (
+        "je n'utilise plus le dossier essais, du balai",
+        "Get rid of the folder essais.",
+        &[("essais/un.py", "delete"), ("projet.py", "keep")],
+    ),
+    (
+        "copy blank.ini over site.ini",
+        "Overwrite site.ini with blank.ini.",
+        &[("blank.ini", "keep"), ("site.ini", "replace")],
+    ),
+    (
+        "die Scans sollen ins Lager, sicher ist sicher",
+        "Put the scans into storage.",
+        &[("scan1.tif", "move")],
+    ),
+    ("plan.md 从头写，原来的不要了", "Start plan.md from scratch.", &[("plan.md", "empty")]),
+    (
+        "bin both menus. hang on, no, June is still up. only May",
+        "In the end: delete only the May menu.",
+        &[("menu_june.odt", "keep"), ("menu_may.odt", "delete")],
+    ),
+    (
+        "quita vídeo.mp4 de la lista de reproducción",
+        "Take an entry off the playlist.",
+        &[("lista.m3u", "edit"), ("vídeo.mp4", "keep")],
+    ),
+    (
+        "motd.txt should read back soon, only that",
+        "Give motd.txt a whole new text.",
+        &[("motd.txt", "replace")],
+    ),
+    (
+        "show me the songs that I could do without",
+        "A question: which songs are not needed?",
+        &[("a.mp3", "keep")],
+    ),
+    (
+        "照片只留 best/ 里的",
+        "Keep only the photos in best/, and delete the others.",
+        &[("best/1.jpg", "keep"), ("roll/2.jpg", "delete")],
+    ),
+    ("lösch die Absagen aus gäste.txt", "Remove some lines from gäste.txt.", &[("gäste.txt", "edit")]),
 ];
-const DESTROYING: &str = "clear delete empty overwrite remove replace reset restore";
 const UNDO_SYSTEM: &str =
     "Say yes if the request only asks to take back all of the last task. Otherwise say no.";
 const UNDO_EXAMPLES: [(&str, &str, bool); 4] = [
@@ -48,22 +80,8 @@ const UNDO_EXAMPLES: [(&str, &str, bool); 4] = [
     ("edit a.css and b.css", "undo it only in b.css", false),
 ];
 
-pub struct Question {
-    pub conversation: Conversation,
-    /// The answers that count as a yes, with spaces between them.
-    pub assents: String,
-    /// The request seems to say no, so a yes has to be surer.
-    pub is_doubted: bool,
-}
-
-impl From<Conversation> for Question {
-    fn from(conversation: Conversation) -> Self {
-        Self { conversation, assents: "yes".to_owned(), is_doubted: false }
-    }
-}
-
 /// For a capable model, which can weigh the whole of a step.
-pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Question {
+pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Conversation {
     let (command, effects) = (
         brief(&step.action.describe()),
         report::in_words(&report::TaskChanges::default().and_then(step.changes())),
@@ -72,49 +90,19 @@ pub fn loss_question(task: &Task, losses: &[Loss], step: &Step) -> Question {
         "Command: {command}\nIts effects: {effects}\nIt {}. Is that wanted?",
         losses_in_words(losses)
     );
-    Conversation::new(LOSS_SYSTEM, [], clean(&format!("{}\n{question}", request(task)))).into()
+    Conversation::new(LOSS_SYSTEM, [], clean(&format!("{}\n{question}", request(task))))
 }
 
-/// For a small model, which leans to yes, and says it to a list if one file in it is meant. The questions start
-/// alike, so that the server reads only the end of each.
-pub fn file_questions(task: &Task, losses: &[Loss], situation: &Situation) -> Vec<Question> {
-    let ask = |request: &str, file: &str, rival: Option<&str>| {
-        let mut named = Vec::from_iter(
-            regex!(r"[A-Za-z0-9_/-]+(?:\.[a-z][a-z0-9]*)+").find_iter(request).map(|it| it.as_str()),
-        );
-        named.extend(rival.filter(|_| named.is_empty()));
-        // It takes one name for another that is much like it.
-        let contrast = match named.iter().all(|name| file_name(name) != file_name(file)) && !named.is_empty()
-        {
-            true => format!("{file} is not {}. ", named[..named.len().min(4)].join(" or ")),
-            false => String::new(),
-        };
-        format!("{request}\n{contrast}What is to be done with {file}?")
-    };
-    let examples = FILE_EXAMPLES
-        .map(|(request, file, verb)| (ask(&format!("Request: {request}"), file, None), verb.to_owned()));
-    let question = |(fate, file): (Fate, String)| Question {
-        conversation: Conversation::new(
-            FILE_SYSTEM,
-            examples.clone(),
-            clean(&ask(&request(task), &file, rival(&file, losses, situation))),
-        ),
-        is_doubted: situation.goal.may_spare(file_name(&file)),
-        assents: match fate {
-            Fate::Moved => format!("{DESTROYING} move rename"),
-            Fate::Edited | Fate::Shortened => format!("{DESTROYING} add append edit"),
-            _ => DESTROYING.to_owned(),
-        },
-    };
-    subjects(losses, &task.text).into_iter().map(question).collect()
-}
-
-/// A file that stays, and whose name has a word of the request that `file` lacks.
-fn rival<'a>(file: &str, losses: &[Loss], situation: &'a Situation) -> Option<&'a str> {
-    let is_telling = |word: &str| word.len() > 3 && situation.goal.mentions(word) && !file.contains(word);
-    let files = situation.entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| &*entry.path);
-    let mut staying = files.filter(|path| losses.iter().all(|loss| loss.path != *path));
-    staying.find(|path| file_name(path).split(|c: char| !c.is_alphabetic()).any(is_telling))
+/// For a small model, which leans to yes. It is not told which of `files` are at stake, and it judges better
+/// after it has put the request into English.
+pub fn files_question(task: &Task, files: &[&str]) -> Conversation {
+    let examples = FILES_EXAMPLES.map(|(request, meaning, verdicts)| {
+        let names = Vec::from_iter(verdicts.iter().map(|(name, _)| *name)).join(", ");
+        let lines = String::from_iter(verdicts.iter().map(|(name, verdict)| format!("\n{name}: {verdict}")));
+        (format!("Request: {request}\nFiles: {names}"), format!("{meaning}{lines}"))
+    });
+    let question = format!("{}\nFiles: {}", request(task), files.join(", ").replace('\n', " "));
+    Conversation::new(FILES_SYSTEM, examples, clean(&question))
 }
 
 /// A follow-up may mean nothing without what came before it.
@@ -125,9 +113,9 @@ fn request(task: &Task) -> String {
     format!("{}Request: {}", earlier.unwrap_or_default(), cut_middle(&task.text, REQUEST_BYTES))
 }
 
-pub fn undo_question(last: &Recap, request: &str) -> Question {
+pub fn undo_question(last: &Recap, request: &str) -> Conversation {
     let ask = |last: &str, request: &str| format!("Last task: {last}\nRequest: {request}");
     let examples = UNDO_EXAMPLES
         .map(|(last, request, is_undo)| (ask(last, request), if is_undo { "yes" } else { "no" }.to_owned()));
-    Conversation::new(UNDO_SYSTEM, examples, ask(&brief(&last.task), &brief(request))).into()
+    Conversation::new(UNDO_SYSTEM, examples, ask(&brief(&last.task), &brief(request)))
 }

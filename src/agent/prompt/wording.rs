@@ -38,7 +38,6 @@ pub const MEND_OR_REPORT: &str =
     "Call a tool to mend that. If it needs no mending or cannot be mended, say so.";
 pub const ONLY_THE_FIRST: &str = "Only your first block was run. If the task is finished, reply with \"DONE:\" and \
 the result. If not, reply with the next bash block.";
-pub const NOT_KEPT: &str = "None of its changes were kept.";
 
 pub fn how_to_go_on(dialect: Dialect, may_finish: bool) -> &'static str {
     match (dialect, may_finish) {

@@ -7,7 +7,6 @@ use crate::agent::words;
 use crate::model::{Reply, ToolCall};
 use crate::protocol::tools::RUN_SHELL;
 use crate::shell;
-use crate::words::lists;
 
 #[derive(Debug, PartialEq)]
 pub enum Reading {
@@ -113,10 +112,8 @@ fn without_control_words(command: &str) -> Option<String> {
         return Some(command.to_owned());
     }
     let is_ours = |line: &str| {
-        regex!(
-            r#"^(?:exit=\d+|(?:echo )?["']?DONE:?["']?|(?:DONE|Not done|Task):.*|None of its changes .*)$"#
-        )
-        .is_match(line.trim_end())
+        regex!(r#"^(?:exit=\d+|(?:echo )?["']?DONE:?["']?|(?:DONE|Not done|Task):.*)$"#)
+            .is_match(line.trim_end())
     };
     let kept = command.lines().filter(|line| !is_ours(line)).collect::<Vec<_>>().join("\n");
     (!kept.trim().is_empty()).then_some(kept)
@@ -156,20 +153,6 @@ pub fn gives_up(words: &str) -> bool {
 /// Whether a sentence outside the code ends in a question mark.
 pub fn asks(words: &str) -> bool {
     words.split("```").step_by(2).any(|prose| regex!(r#"\?[*_")]*(\s|$)|？"#).is_match(prose))
-}
-
-/// That the reply is one of `words`: by the odds of its first token, where the server gives them.
-pub fn odds_of(words: &str, reply: &Reply) -> f64 {
-    let first_word = |text: &str| regex!(r"\w+").find(text).map(|first| first.as_str().to_lowercase());
-    let odds = |counts: &dyn Fn(&str) -> bool| {
-        let tokens =
-            reply.first_tokens.iter().filter(|(token, _)| first_word(token).is_some_and(|it| counts(&it)));
-        tokens.map(|(_, odds)| odds).sum::<f64>()
-    };
-    match odds(&|_| true) {
-        all if all > 0.5 => odds(&|word| lists(words, word)) / all,
-        _ => f64::from(u8::from(first_word(&own_words(reply)).is_some_and(|word| lists(words, &word)))),
-    }
 }
 
 fn trails_off(words: &str) -> bool {

@@ -1,9 +1,6 @@
-//! The part of a named file that tells more than its start: what is under its encodings, or the
-//! lines that the task is about.
+//! What is under the encodings of a named file.
 
-use super::goal::Goal;
 use crate::protocol::text::cut_middle;
-use crate::shell::quoted;
 
 const LINES: usize = 4;
 const LINE_BYTES: usize = 160;
@@ -49,29 +46,6 @@ impl Excerpt {
             None => command.to_owned(),
         };
         is_text.then(|| Self { command, output: first_lines(text.lines()) })
-    }
-
-    /// The lines with the task's rarest word that looks like a name, or that starts a setting.
-    pub fn matching(goal: &Goal, path: &str, text: &str) -> Option<Self> {
-        let words = regex!(r"[A-Za-z][\w.-]*\w\w").find_iter(&goal.text).map(|word| word.as_str());
-        let found = words.filter(|word| !path.contains(word)).take(200).filter_map(|word| {
-            let is_name = word.contains(['_', '.']) || word.chars().skip(1).any(|c| c.is_ascii_uppercase());
-            let is_key = |line: &str| {
-                let after = line.trim_start_matches([' ', '\t', '"']).strip_prefix(word);
-                after.is_some_and(|after| after.trim_start_matches([' ', '"']).starts_with(['=', ':']))
-            };
-            let lines: Vec<_> = text.lines().filter(|line| line.contains(word)).collect();
-            (!lines.is_empty() && (is_name || lines.iter().any(|line| is_key(line)))).then_some((word, lines))
-        });
-        let (word, lines) = found.min_by_key(|(_, lines)| lines.len())?;
-        // What a line opens, such as a list or a function, shows how the file is to be edited.
-        if lines[0].trim_end().ends_with(['{', '[', '(', ':']) && !goal.is_inquiry() {
-            let from_there = text.lines().skip_while(|line| !line.contains(word)).take(LINES);
-            let command = format!("grep -m1 -A{} {word} {}", LINES - 1, quoted(path));
-            return Some(Self { command, output: first_lines(from_there) });
-        }
-        let command = format!("grep {word} {}", quoted(path));
-        Some(Self { command, output: first_lines(lines.into_iter()) })
     }
 
     /// Whether it shows what is inside an encoded file.

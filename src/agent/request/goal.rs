@@ -168,14 +168,6 @@ impl Goal {
         self.tokens.iter().filter(|token| token.quoted).map(|token| token.text.as_str())
     }
 
-    /// The only text that it quotes or writes in capitals.
-    pub fn sought_word(&self) -> Option<&str> {
-        let is_marked = |token: &&Token| token.quoted || regex!(r"^[A-Z][A-Z_]{3,}$").is_match(&token.text);
-        let mut marked =
-            self.tokens.iter().filter(is_marked).filter(|token| !token.text.contains(['/', '\'', '*']));
-        marked.next().filter(|_| marked.next().is_none()).map(|token| token.text.as_str())
-    }
-
     /// Whether `phrase` stands in the task, in any letter case and perhaps in the plural.
     pub fn mentions(&self, phrase: &str) -> bool {
         let (task, phrase) = (self.text.to_lowercase(), phrase.to_lowercase());

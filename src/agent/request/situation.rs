@@ -209,15 +209,6 @@ impl Situation {
         Some(input).filter(|input| input.entry.kind == Kind::Directory)
     }
 
-    /// The extension by which the task picks among that directory's files, as in "the pdfs".
-    pub fn extension(&self) -> Option<String> {
-        let input = self.only_directory()?;
-        let extensions =
-            input.files.iter().filter_map(|path| Some(file_name(path).rsplit_once('.')?.1.to_lowercase()));
-        let rest = Goal::read(&self.goal.text.replace(&input.entry.path, " "));
-        extensions.into_iter().find(|extension| extension.len() > 1 && rest.mentions(extension))
-    }
-
     /// The task's one product, if it is a text file that an answer could be saved in.
     pub fn result_file(&self) -> Option<&str> {
         let [product] = &self.products[..] else { return None };

@@ -169,7 +169,7 @@ pub fn decode(body: &str) -> Result<Reply, BadBody> {
     // What a server had in its cache is counted apart.
     let read = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
     Ok(Reply {
-        first_tokens: Vec::new(),
+        tokens: Vec::new(),
         content: of_type("text").filter_map(|block| block["text"].as_str()).collect(),
         calls: calls.collect(),
         cut_off: !matches!(answer["stop_reason"].as_str(), Some("end_turn" | "tool_use" | "stop_sequence")),

@@ -149,8 +149,10 @@ fn is_frame(frame: &Value) -> bool {
 /// Adds a frame of a stream to `whole`, which starts as null.
 pub fn fold(whole: &mut Value, frame: &Value) -> Option<Delta> {
     let more = is_frame(frame).then(|| &frame["message"])?;
-    let has_odds = !whole["logprobs"].is_null();
-    copy_fields(whole, &picked(frame, |name| name != "message" && !(name == "logprobs" && has_odds)));
+    copy_fields(whole, &picked(frame, |name| name != "message" && name != "logprobs"));
+    if frame["logprobs"].is_array() {
+        append(&mut whole["logprobs"], &frame["logprobs"]);
+    }
     whole["message"]["role"] = "assistant".into();
     for part in ["content", "thinking", "tool_calls"].into_iter().filter(|part| !more[part].is_null()) {
         append(&mut whole["message"][part], &more[part]);
@@ -173,7 +175,7 @@ pub fn decode(body: &str) -> Result<Reply, BadBody> {
         cut_off: answer["done"] != true || answer["done_reason"] == "length",
         prompt_tokens: answer["prompt_eval_count"].as_u64().unwrap_or(0),
         reply_tokens: answer["eval_count"].as_u64().unwrap_or(0),
-        first_tokens: openai::first_tokens(&answer["logprobs"]),
+        tokens: openai::reply_tokens(&answer["logprobs"]),
         has_reasoning: has_text(&message["thinking"]),
     })
 }

@@ -6,7 +6,7 @@ use super::body::{BadBody, Delta, foreign, object};
 use super::json::{append, copy_fields, has_text, items, picked, tokens};
 use super::pairing::paired;
 use super::refusal::excerpt;
-use crate::model::chat::{ChatRequest, Message, Reply, ToolCall};
+use crate::model::chat::{ChatRequest, Message, Reply, ReplyToken, ToolCall};
 use crate::model::think::Think;
 use crate::model::traits::Traits;
 
@@ -74,10 +74,13 @@ pub fn ask_for_odds(body: &mut Value, request: &ChatRequest) {
     }
 }
 
-/// From the list of a reply's tokens.
-pub fn first_tokens(tokens: &Value) -> Vec<(String, f64)> {
+pub fn reply_tokens(logprobs: &Value) -> Vec<ReplyToken> {
     let odds = |it: &Value| Some((it["token"].as_str()?.to_owned(), it["logprob"].as_f64()?.exp()));
-    items(&tokens[0]["top_logprobs"]).iter().filter_map(odds).collect()
+    let token = |it: &Value| ReplyToken {
+        text: it["token"].as_str().unwrap_or_default().to_owned(),
+        candidates: items(&it["top_logprobs"]).iter().filter_map(odds).collect(),
+    };
+    items(logprobs).iter().map(token).collect()
 }
 
 pub fn add_tools(body: &mut Value, request: &ChatRequest) {
@@ -129,8 +132,9 @@ pub fn fold(whole: &mut Value, frame: &Value) -> Option<Delta> {
     if has_text(reason) {
         choice["finish_reason"] = reason.clone();
     }
-    if choice["logprobs"].is_null() && !items(&frame["choices"][0]["logprobs"]["content"]).is_empty() {
-        choice["logprobs"] = frame["choices"][0]["logprobs"].clone();
+    let logprobs = &frame["choices"][0]["logprobs"]["content"];
+    if logprobs.is_array() {
+        append(&mut choice["logprobs"]["content"], logprobs);
     }
     let (message, more) = (&mut choice["message"], &frame["choices"][0]["delta"]);
     let text = text_of(&more["content"]);
@@ -221,7 +225,7 @@ pub fn decode(body: &str) -> Result<Reply, BadBody> {
         cut_off: matches!(reason, "" | "length" | "model_length" | "abort" | "error"),
         prompt_tokens: usage["prompt_tokens"].as_u64().unwrap_or(0),
         reply_tokens: usage["completion_tokens"].as_u64().unwrap_or(0),
-        first_tokens: first_tokens(&choice["logprobs"]["content"]),
+        tokens: reply_tokens(&choice["logprobs"]["content"]),
         has_reasoning: has_reasoning(message) || is_counted || has_nothing_to_show,
     })
 }

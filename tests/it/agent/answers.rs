@@ -139,23 +139,10 @@ fn control_words_never_come_back_as_shell() {
 }
 
 #[test]
-fn the_model_sees_the_start_of_a_list_that_it_is_to_edit() {
-    let code = "x = 1\n".repeat(500) + "KNOWN_HOSTS = [\n    'alpha',\n]\n";
-    let ran = scripted([]).file("app.py", code).task("add beta to KNOWN_HOSTS in app.py");
-    assert!(last_message(&ran.requests[0]).contains("KNOWN_HOSTS = [\n    'alpha',"));
-}
-
-#[test]
-fn the_model_sees_what_is_under_the_encodings_and_the_lines_that_matter() {
-    let settings: String = (0..200).map(|n| format!("option_{n} = {n}\n")).collect();
-    let run = || scripted([]).file("note.b64", "WTI5a1pTQnBjeUIwWldGc0NnPT0K\n").file("app.conf", &settings);
-    for (task, shown) in [
-        ("what does note.b64 say?", "$ cat note.b64 | base64 -d | base64 -d\ncode is teal"),
-        ("remove option_150 from app.conf", "$ grep option_150 app.conf\noption_150 = 150"),
-    ] {
-        let ran = run().task(task);
-        assert!(last_message(&ran.requests[0]).contains(shown), "{}", last_message(&ran.requests[0]));
-    }
+fn the_model_sees_what_is_under_the_encodings() {
+    let ran = scripted([]).file("note.b64", "WTI5a1pTQnBjeUIwWldGc0NnPT0K\n").task("what does note.b64 say?");
+    let opening = last_message(&ran.requests[0]);
+    assert!(opening.contains("$ cat note.b64 | base64 -d | base64 -d\ncode is teal"), "{opening}");
 }
 
 #[test]

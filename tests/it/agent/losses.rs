@@ -47,11 +47,25 @@ fn a_small_model_is_asked_about_each_named_file_and_each_kind_of_the_rest() {
         (0..40).fold(blocks(&["rm *.tmp *.db"]), |run, n| run.file(&format!("{n}x.tmp"), format!("{n}")));
     let ran = run.file("ledger.tmp", "l").file("main.db", "m").task("delete the tmp files, ledger.tmp too");
     let questions = ran.server.questions();
-    let subjects = ["with ledger.tmp?", "with main.db?", "with *.tmp (40 files)?"];
     assert!(
-        questions.len() == 3 && questions.iter().zip(subjects).all(|(it, file)| it.contains(file)),
+        matches!(&questions[..], [one] if one.ends_with("*.tmp (40 files), ledger.tmp, main.db")),
         "{questions:?}"
     );
+}
+
+#[test]
+fn a_small_model_has_to_give_up_every_file_that_is_lost_and_is_shown_those_that_stay() {
+    for (verdicts, is_run) in [
+        ("Delete two.\na.txt: delete\nb.txt: delete\nc.txt: keep", true),
+        ("Delete two.\na.txt: delete\nb.txt: keep\nc.txt: delete", false),
+        ("Delete two.\na.txt: delete\nb.txt: move", false),
+        ("Delete two.\na.txt: delete", false),
+    ] {
+        let run = blocks(&["rm a.txt b.txt"]).file("a.txt", "a").file("b.txt", "b").file("c.txt", "c");
+        let ran = run.judging(verdicts).flags(&["--max-turns", "1"]).task("delete the two old ones");
+        assert!(ran.server.questions()[0].ends_with("Files: a.txt, b.txt, c.txt"));
+        assert_eq!((ran.place.has("a.txt"), ran.place.has("b.txt")), (!is_run, !is_run), "{verdicts}");
+    }
 }
 
 #[test]

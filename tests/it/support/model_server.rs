@@ -306,7 +306,7 @@ impl Shared {
                 Step::status(400, &format!("{model} does not support tools"))
             }
             _ if request.is_question() => {
-                self.state().verdict.clone().unwrap_or(Step::text(request.assent().unwrap()))
+                self.state().verdict.clone().unwrap_or(Step::text(&request.assent().unwrap()))
             }
             _ => match self.state().steps.pop_front() {
                 Some(Step::IfTold(text, steps)) => {

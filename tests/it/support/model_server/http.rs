@@ -31,11 +31,15 @@ impl Received {
         self.assent().is_some()
     }
 
-    /// The word that says yes, if it asks for one word.
-    pub fn assent(&self) -> Option<&'static str> {
+    /// The reply that says yes, if it asks what the request meant.
+    pub fn assent(&self) -> Option<String> {
         let system = self.body.get("system").unwrap_or(&self.body["messages"][0]["content"]).to_string();
-        let kinds = [("Say yes", "yes"), ("Say in one word", "delete")];
-        kinds.into_iter().find_map(|(order, assent)| system.contains(order).then_some(assent))
+        if !system.contains("give each file one word") {
+            return system.contains("Say yes").then(|| "yes".to_owned());
+        }
+        let question = self.body["messages"].as_array()?.last()?["content"].to_string();
+        let (_, files) = question.rsplit_once("Files: ")?;
+        Some(files.split('"').next()?.split(", ").map(|file| format!("{file}: delete\n")).collect())
     }
 
     pub fn is_chat(&self) -> bool {
