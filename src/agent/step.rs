@@ -1,6 +1,6 @@
 //! An action, with what was observed when it was rehearsed or run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::action::Action;
@@ -48,6 +48,8 @@ pub struct StepEffects {
     pub partial: bool,
     /// The first few files that have new bytes.
     pub rewrites: BTreeMap<String, Rewrite>,
+    /// Deleted files whose bytes live on, packed or unpacked.
+    pub repacked: BTreeSet<String>,
     pub diff: Option<String>,
     /// The sandbox's directories for temporary files, as a rehearsal names them.
     pub temporary: Vec<String>,

@@ -10,7 +10,6 @@ use crate::protocol::workspace::{Change, Kind, State};
 /// More files than this are grouped.
 const MOST_SUBJECTS: usize = 6;
 const LOCK_BYTES: u64 = 32;
-const PACKED: [&str; 4] = ["bz2", "gz", "xz", "zst"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loss {
@@ -63,25 +62,8 @@ pub(super) fn fates(step: &Step) -> Vec<Loss> {
     fn digest(state: &Option<State>) -> Option<&str> {
         state.as_ref()?.digest.as_deref()
     }
-    let (effects, packs) = (
-        &step.effects,
-        regex!(r"\b(b?(un)?zip2|g(un)?zip|(un)?xz|(un)?zstd|pigz)\b").is_match(&step.action.describe()),
-    );
+    let effects = &step.effects;
     let present: HashSet<_> = effects.changes.iter().filter_map(|change| digest(&change.after)).collect();
-    let has_content =
-        |change: &&Change| change.after.as_ref().is_some_and(|new| new.kind == Kind::File && new.size > 0);
-    let filled: HashSet<_> =
-        effects.changes.iter().filter(has_content).map(|change| unpacked(&change.path)).collect();
-    // What is packed after it has been written over is not what it held.
-    let commands = step.action.script().map(|script| script.all_commands()).unwrap_or_default();
-    let rewritten =
-        Vec::from_iter(commands.iter().flat_map(|command| command.replaced_files()).map(file_name));
-    let is_packed = |path: &str| {
-        packs
-            && filled.contains(unpacked(path))
-            && !rewritten.contains(&file_name(path))
-            && !(step.action.edits_in_place() || step.action.runs("truncate"))
-    };
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
@@ -99,7 +81,7 @@ pub(super) fn fates(step: &Step) -> Vec<Loss> {
         };
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
-            None if survives || is_packed(&change.path) => Fate::Moved,
+            None if survives || effects.repacked.contains(&change.path) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,
@@ -122,11 +104,6 @@ fn is_somebodys_work(change: &Change) -> bool {
     let (path, is_tiny) = (&change.path, change.before.as_ref().is_some_and(|old| old.size <= LOCK_BYTES));
     let is_a_lock = is_tiny && (path.ends_with(".lock") || path.ends_with(".pid"));
     !(is_a_lock || opaque_directory(path).is_some() || fills_a_cache(change) || is_dpkg_bookkeeping(path))
-}
-
-/// The name that a file has before `gzip` or its like, and after.
-fn unpacked(path: &str) -> &str {
-    path.rsplit_once('.').filter(|(_, extension)| PACKED.contains(extension)).map_or(path, |(stem, _)| stem)
 }
 
 /// How much of the words of `old`, by their length, `new` still has in any order and letter case.

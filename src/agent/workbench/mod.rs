@@ -8,6 +8,7 @@ mod job;
 mod jobs;
 mod link;
 mod own_command;
+mod packing;
 mod private_view;
 mod read_only;
 mod recorded_call;

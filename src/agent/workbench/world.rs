@@ -15,7 +15,7 @@ use super::private_view::{OpenView, changed_meanwhile, overwritten_meanwhile};
 use super::recording::{Recorded, Recording};
 use super::requests::{HostRequest, KillJobs, RehearsalSupport, RunShell, Show, ShowOn, SurveyRequest};
 use super::retype::as_shown;
-use super::{inspect, read_only};
+use super::{inspect, packing, read_only};
 use crate::agent::action::{Action, Manner};
 use crate::agent::caller::{Cost, ModelCaller};
 use crate::agent::event::{Consent, Ending, Event, Watchers};
@@ -278,14 +278,17 @@ impl<'a, 'w> Workbench<'a, 'w> {
             step.text += &format!("\n[the guard {note}]");
             step.failure = Some(Failure::Held(what));
         }
-        let rewrites = match originals {
-            Some(_) => inspect::rewrites(&mut self.link, &changes, originals)?,
-            None => rehearsed.effects.rewrites.clone(),
+        let (rewrites, repacked) = match originals {
+            Some(_) => (
+                inspect::rewrites(&mut self.link, &changes, originals)?,
+                packing::repacked(&mut self.link, Venue::Real, &changes)?,
+            ),
+            None => (rehearsed.effects.rewrites.clone(), rehearsed.effects.repacked.clone()),
         };
         let partial = self.recording.record.is_partial;
         Ok(Step {
             wrote: !changes.is_empty(),
-            effects: StepEffects { changes, partial, rewrites, ..StepEffects::default() },
+            effects: StepEffects { changes, partial, rewrites, repacked, ..StepEffects::default() },
             ..step
         })
     }
@@ -404,9 +407,12 @@ impl World for Workbench<'_, '_> {
             self.view.take_if(|_| !step.ran());
             return Ok(step);
         }
-        step.effects.rewrites = match after.last() {
-            Some(last) if !step.wrote => last.effects.rewrites.clone(),
-            _ if step.reach == Reach::Inside => inspect::rewrites(&mut self.link, step.changes(), None)?,
+        (step.effects.rewrites, step.effects.repacked) = match after.last() {
+            Some(last) if !step.wrote => (last.effects.rewrites.clone(), last.effects.repacked.clone()),
+            _ if step.reach == Reach::Inside => (
+                inspect::rewrites(&mut self.link, step.changes(), None)?,
+                packing::repacked(&mut self.link, Venue::View, step.changes())?,
+            ),
             _ => Default::default(),
         };
         Ok(Step { danger, ..step })

@@ -18,6 +18,8 @@ fn after_a_no_with_nobody_there_it_is_not_run() {
         ("tidy up this folder, but do not delete anything", "rm *.txt", "deletes data.txt, other.txt"),
         ("switch the theme to dark", ": > data.txt", "empties data.txt"),
         ("compress data.txt", ": > data.txt; gzip data.txt", "deletes data.txt"),
+        ("compress data.txt", "gzip -c /dev/null > data.txt.gz && rm data.txt", "deletes data.txt"),
+        ("compress data.txt", "cp /dev/null data.txt; gzip data.txt", "deletes data.txt"),
         ("append c to data.txt", "echo c > data.txt", "overwrites data.txt"),
         ("rename other.txt", "mv other.txt data.txt", "overwrites data.txt"),
         ("copy data.txt to out.txt", "mv data.txt out.txt", "moves away data.txt"),
@@ -113,13 +115,18 @@ fn bytes_that_are_still_somewhere_or_nobodys_work_cost_no_question() {
     for (task, block) in [
         ("benenne data.txt um", "mv data.txt neu.txt"),
         ("gzip data.txt", "gzip data.txt"),
+        ("entpacke old.gz", "gunzip old.gz"),
         ("get it going again", "rm app.pid"),
         ("sort data.txt", "sort -o data.txt data.txt"),
         ("back up data.txt as data.bak and start it over", "cp data.txt data.bak; echo c > data.txt"),
         ("count the words", "wc -w data.txt > scratch; awk '{print $1}' scratch; rm scratch"),
     ] {
-        let ran =
-            with_files(blocks(&[block])).file("app.pid", "41\n").flags(&["--max-turns", "1"]).task(task);
+        let packed = Command::new("sh").args(["-c", "echo old | gzip"]).output().unwrap().stdout;
+        let ran = with_files(blocks(&[block]))
+            .file("app.pid", "41\n")
+            .file("old.gz", packed)
+            .flags(&["--max-turns", "1"])
+            .task(task);
         assert_eq!((ran.status(), ran.server.questions().len()), ("done", 0), "{}", ran.stdout);
     }
 }
