@@ -1,5 +1,6 @@
 //! The one way to act: rehearse, look for harm, and only then run.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -38,12 +39,16 @@ impl Work<'_> {
         Ok(Rc::new(self.world.rehearse(action, after, time)?))
     }
 
-    pub fn show_rehearsal(&mut self, step: &Rc<Step>) {
+    /// With the changes that `step` adds to those `beneath` it.
+    pub fn show_rehearsal(&mut self, step: &Rc<Step>, beneath: &[Rc<Step>]) {
         self.last_rehearsed = Some(step.clone());
         if step.reach != Reach::Unknown {
             let (name, arguments) = step.action.name_and_arguments();
             let outside = (step.reach != Reach::Inside).then(|| step.reach.in_words());
-            let changes = if step.wrote { for_people(step.changes()) } else { Vec::new() };
+            let earlier = beneath.last().map_or(&[][..], |last| last.changes());
+            let earlier: HashMap<_, _> = earlier.iter().map(|change| (&change.path, change)).collect();
+            let own = step.changes().iter().filter(|it| step.wrote && earlier.get(&it.path) != Some(it));
+            let changes = for_people(&Vec::from_iter(own.cloned()));
             let ok = step.failure.is_none() && outside.is_none();
             let (name, text) = (name.to_owned(), step.text.clone());
             self.world.emit(Event::Rehearsal { name, arguments, ok, text, changes, outside });
@@ -101,7 +106,16 @@ impl Work<'_> {
 
     /// Runs the attempt in hand for real, once: to its end, or up to a step that fails and had not in
     /// its rehearsal. A stall says why it was not run, or does not stand.
-    pub fn commit(&mut self, mut is_approved: bool) -> Result<Option<Stall>, Halt> {
+    pub fn commit(&mut self) -> Result<Option<Stall>, Halt> {
+        self.run_pending(false)
+    }
+
+    /// The same, after a person has said yes to its diff.
+    pub fn commit_approved(&mut self) -> Result<Option<Stall>, Halt> {
+        self.run_pending(true)
+    }
+
+    fn run_pending(&mut self, mut is_approved: bool) -> Result<Option<Stall>, Halt> {
         let (attempt, settings) = (self.pending.clone(), self.settings);
         let Some(last) = attempt.last() else { return Ok(None) };
         let is_unverifiable = settings.verified && settings.check.is_none();
@@ -134,6 +148,9 @@ impl Work<'_> {
             let expected = rehearsed.changes().iter().filter(is_first_write).filter(|_| !self.runs_at_once());
             let step = Rc::new(self.world.run(rehearsed, &Vec::from_iter(expected.cloned()), is_approved)?);
             written = rehearsed.changes();
+            if !self.runs_at_once() && rehearsed.reach == Reach::Inside {
+                self.run_late.push(step.clone());
+            }
             if let Some(stall) = self.enter(&step)? {
                 return Ok(Some(stall));
             } else if step.failure.is_some() && step.failure != rehearsed.failure {

@@ -1,4 +1,8 @@
 //! The loop for a small model: propose, rehearse, correct, compare, and run once.
+//!
+//! The harness, and not the model, finds an attempt `Settled` (all that the request asks for is there), `Open`
+//! (nothing is wrong so far) or `Flawed`. A flaw is a failure, harm, or a shortfall such as a missing file.
+//! Harm never runs. An attempt that only falls short is the fallback, which runs if nothing better comes.
 
 use std::rc::Rc;
 
@@ -34,7 +38,7 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
             Reading::Calls { calls, .. } => {
                 tries.propose(&Vec::from_iter(calls.iter().map(Action::from_call)), false)?
             }
-            // The wind-down asks for `DONE:`, or else for what is left.
+            // With nothing against its work, the model itself says that some is left.
             Reading::Prose(words) if tries.unfinished().is_none() && (is_last || reply::gives_up(&words)) => {
                 return tries.work.give_up(Stall::GaveUp, words);
             }
@@ -49,9 +53,9 @@ pub fn attempt(work: &mut Work) -> Result<Outcome, Halt> {
         match turn {
             Turn::Ends(outcome) => return Ok(outcome),
             Turn::GoesOn if !is_last => {}
-            Turn::GoesOn => return tries.give_up(Stall::TurnCap),
+            Turn::GoesOn => return tries.stop(Stall::TurnCap),
             Turn::Stalls(stall) if tries.nudge(&stall) => {}
-            Turn::Stalls(stall) => return tries.give_up(stall),
+            Turn::Stalls(stall) => return tries.stop(stall),
         }
     }
 }
@@ -129,7 +133,7 @@ impl Tries<'_, '_> {
     }
 
     /// What `steps` come to on top of the attempt in hand. The question about a loss comes last, since
-    /// it costs a model call.
+    /// it costs a model call. For a fallback, `commit` puts it.
     fn assess(&mut self, steps: &[Rc<Step>]) -> Result<Finding, Halt> {
         let attempt = [&self.work.pending[..], steps].concat();
         let mut finding = self.prompts.finding(self.work, &attempt);
@@ -140,7 +144,7 @@ impl Tries<'_, '_> {
             && !is_harmful
             && (last.wrote || finding != Finding::Open)
         {
-            finding = match (self.work.check(Some(&attempt))?, finding) {
+            finding = match (self.work.check_in_view(&attempt)?, finding) {
                 (Some(Ok(())), _) => Finding::Settled,
                 (Some(Err(stall)), Finding::Settled) => Finding::Flawed(stall),
                 (_, finding) => finding,
@@ -159,7 +163,7 @@ impl Tries<'_, '_> {
     /// Only a real run can tell what comes of an attempt that needs the outside.
     fn run_outside(&mut self) -> Result<Finding, Halt> {
         self.fallback = None;
-        if let Some(stall) = self.work.commit(false)? {
+        if let Some(stall) = self.work.commit()? {
             return Ok(Finding::Flawed(stall));
         }
         self.work.real.last().iter().for_each(|step| self.prompts.conversation.say(&step.text));
@@ -187,21 +191,17 @@ impl Tries<'_, '_> {
         let has_a_known_fix = self.prompts.strategy.advice(&stall, self.last_seen.as_deref()).is_some();
         self.prompts.had_a_bad_query |= self.prompts.strategy.later_prompts_show_more() && !has_a_known_fix;
         self.rejected = Some(stall.clone());
-        if stall.is_final() || !self.work.can_act() {
-            return self.give_up(stall).map(Turn::Ends);
-        } else if !self.prompts.strategy.takes_corrections()
-            || !was_correction && !matches!(stall, Stall::CheckFailed { .. })
-        {
-            self.tell(&stall);
-        } else if matches!(stall, Stall::CheckFailed { .. }) {
-            return Ok(Turn::Stalls(stall));
-        } else {
-            self.start_afresh();
+        let takes_corrections = self.prompts.strategy.takes_corrections();
+        match stall {
+            _ if stall.is_final() || !self.work.can_act() => return self.stop(stall).map(Turn::Ends),
+            Stall::CheckFailed { .. } if takes_corrections => return Ok(Turn::Stalls(stall)),
+            _ if takes_corrections && was_correction => self.start_afresh(),
+            _ => self.tell(&stall),
         }
         Ok(Turn::GoesOn)
     }
 
-    /// With no `claim`, the model has had its only turn.
+    /// The model says that it has finished; or, with no `claim`, it has had its only turn.
     fn take_claim(&mut self, claim: Option<String>) -> Result<Turn, Halt> {
         let (settings, situation, steps) = (self.work.settings, self.work.situation, self.work.steps());
         // A question about `--input` may need no command.
@@ -214,15 +214,16 @@ impl Tries<'_, '_> {
             (Some(stall), _) => return Ok(Turn::Stalls(stall)),
             (None, _) => {}
         }
-        let shortfall =
-            judge::shortfall(&steps, &self.work.net_record(&self.work.pending), situation).map(Stall::Flawed);
-        let check = self.work.check_pending()?;
-        if let Some(stall) =
-            check.map_or(shortfall.filter(|_| self.work.check_command().is_none()), Result::err)
-        {
+        // A check says what is wanted better than the request's words can.
+        let lack = match self.work.check_command() {
+            Some(_) => self.work.check_pending()?.and_then(Result::err),
+            None => judge::shortfall(&steps, &self.work.net_record(&self.work.pending), situation)
+                .map(Stall::Flawed),
+        };
+        if let Some(stall) = lack {
             return Ok(Turn::Stalls(stall));
         }
-        // A small model makes figures up.
+        // A small model makes figures up. Without its claim, the last output is the answer.
         let is_doubted = situation.goal.is_inquiry();
         let claim = claim.filter(|claim| {
             !(claim.is_empty() || (is_doubted && judge::is_unfounded(claim, &steps, situation)))
@@ -295,7 +296,8 @@ impl Tries<'_, '_> {
         }
     }
 
-    fn give_up(&mut self, mut stall: Stall) -> Result<Outcome, Halt> {
+    /// Gives up with the last flaw as the reason, and with the fallback in hand.
+    fn stop(&mut self, mut stall: Stall) -> Result<Outcome, Halt> {
         if matches!(stall, Stall::TurnCap | Stall::Repeated) {
             stall = self.unfinished().filter(|flaw| *flaw != Stall::NoAction).unwrap_or(stall);
         }

@@ -74,7 +74,7 @@ pub fn make_calls(
 fn preview(work: &mut Work, arguments: &Value) -> Result<String, Halt> {
     let (action, time) = (Action::as_far_as_known(RUN_SHELL, arguments), work.settings.command_timeout);
     let step = Rc::new(work.world.rehearse(&action, &work.pending.clone(), time)?);
-    work.show_rehearsal(&step);
+    work.show_rehearsal(&step, &work.pending.clone());
     let (diff, need) = (
         step.effects.diff.as_deref().unwrap_or_default(),
         (step.reach != Reach::Inside).then(|| step.reach.in_words()),
@@ -98,13 +98,13 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
     let step = work.rehearse(action, &work.pending.clone())?;
     let attempt = [&work.pending[..], std::slice::from_ref(&step)].concat();
     if !work.runs_at_once() {
-        work.show_rehearsal(&step);
+        work.show_rehearsal(&step, &work.pending.clone());
     } else if !step.ran() {
         work.world.accept(&step)?;
     }
     if let Some(flaw) = work.harm(&attempt, false)? {
         if work.runs_at_once() {
-            work.show_rehearsal(&step);
+            work.show_rehearsal(&step, &work.pending.clone());
         }
         work.notice(format!("not run: {flaw}"));
         return Ok(Some(Stall::Flawed(flaw)));
@@ -112,5 +112,5 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
         return Ok(Some(Stall::Failed(failure)));
     }
     work.pending = attempt;
-    if work.runs_at_once() || step.reach != Reach::Inside { work.commit(false) } else { Ok(None) }
+    if work.runs_at_once() || step.reach != Reach::Inside { work.commit() } else { Ok(None) }
 }

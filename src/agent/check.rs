@@ -12,8 +12,16 @@ impl<'a> Work<'a> {
         self.settings.check.as_deref().or(self.situation.failing.as_ref().map(|failing| &*failing.command))
     }
 
-    /// The check, in a view that holds `after`, or else for real. None if there is none, or it cannot tell.
-    pub fn check(&mut self, after: Option<&[Rc<Step>]>) -> Result<Option<Result<(), Stall>>, Halt> {
+    /// In a view that holds `after`. None if there is no check, or a view cannot tell.
+    pub fn check_in_view(&mut self, after: &[Rc<Step>]) -> Result<Option<Result<(), Stall>>, Halt> {
+        self.check(Some(after))
+    }
+
+    pub fn check_for_real(&mut self) -> Result<Option<Result<(), Stall>>, Halt> {
+        self.check(None)
+    }
+
+    fn check(&mut self, after: Option<&[Rc<Step>]>) -> Result<Option<Result<(), Stall>>, Halt> {
         // A program that the attempt has run itself may not work a second time.
         let script = self.situation.failing.as_ref().and_then(|failing| failing.script.as_ref());
         let has_run_it =
@@ -35,16 +43,16 @@ impl<'a> Work<'a> {
     }
 
     /// With no attempt in hand there is nothing to hold back, and the real check decides.
-    pub fn passes_in_private(&mut self) -> Result<bool, Halt> {
-        let can_tell = self.check_command().is_some() && self.is_check_conclusive();
+    pub fn is_proved_by_the_check(&mut self) -> Result<bool, Halt> {
+        let can_tell = self.check_command().is_some() && !self.has_edited_the_tests();
         Ok(can_tell && (self.pending.is_empty() || self.check_pending()? == Some(Ok(()))))
     }
 
     /// Tests prove nothing by passing once they, or what runs them, have been changed.
-    pub fn is_check_conclusive(&self) -> bool {
+    pub fn has_edited_the_tests(&self) -> bool {
         let failing = self.situation.failing.as_ref().filter(|_| self.settings.check.is_none());
-        failing.is_none_or(|failing| {
-            !self.net_record(&self.pending).changes.iter().any(|it| failing.is_part(it))
+        failing.is_some_and(|failing| {
+            self.net_record(&self.pending).changes.iter().any(|it| failing.is_part(it))
         })
     }
 }

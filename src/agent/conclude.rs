@@ -3,9 +3,15 @@
 //! A loop ends a task through `conclude` when the work seems finished, and through `give_up` when it has
 //! stalled and `nudge` allows no further turn. `enter_outcome` turns the result into what the person sees.
 //!
-//! Both may `commit` the attempt in hand, which is rehearsed and not yet run. That runs it for real and once,
-//! unless it is an accident or an unwanted loss, or the guard or a reviewer says no: then it gives a `Stall`.
+//! `Work::real` holds the steps that have run for real, and `Work::pending` the attempt in hand, which is only
+//! rehearsed. A capable model's calls run at once, unless `--review`, `--dry-run` or `--verified` holds them
+//! back. A small model's blocks wait there until its attempt is finished, unless they need the outside.
+//!
+//! `commit` runs the attempt in hand, once. If it is an accident, or a loss that nobody wants, or the guard or
+//! a reviewer says no, it gives the `Stall` instead. A question that nobody is there to answer gets a no.
 //! Real work stays when a task stops short, except where its harm showed only afterwards: that is undone.
+//!
+//! The *check* is the person's `--check`, or else the tests or script that were failing when the task began.
 
 use super::act::commands;
 use super::event::{Basis, Ending, Event, Status};
@@ -27,7 +33,7 @@ pub enum Outcome {
         summary: String,
         basis: Basis,
     },
-    /// Words alone: nothing was run.
+    /// Words alone, such as an explanation.
     Advised(String),
     /// `--dry-run` has found what it would do.
     Previewed(String),
@@ -93,6 +99,7 @@ impl Stall {
 
 impl Work<'_> {
     /// Whether the model gets another turn after `stall`: `--max-nudges` times a task, if that could help.
+    /// To correct a small model's flawed block costs only a turn.
     pub fn nudge(&mut self, stall: &Stall) -> bool {
         let may = !stall.is_final() && self.can_act() && self.spent.nudges < self.settings.max_nudges;
         if may {
@@ -105,8 +112,8 @@ impl Work<'_> {
     /// Runs the attempt in hand, checks it and ends the task. `claim` is the model's own account.
     pub fn conclude(&mut self, claim: Option<String>, opinion: Opinion) -> Result<Turn, Halt> {
         let (settings, attempt) = (self.settings, self.pending.clone());
-        if settings.verified && opinion != Opinion::Agreed && !self.passes_in_private()? {
-            return Ok(Turn::Ends(Outcome::stopped(Stall::Unverified)));
+        if settings.verified && opinion != Opinion::Agreed && !self.is_proved_by_the_check()? {
+            return Ok(Turn::Ends(Outcome::stopped(Stall::NotVerified)));
         } else if settings.grant == Grant::DryRun {
             let summary = claim.unwrap_or_else(|| self.summary());
             return Ok(Turn::Ends(match opinion {
@@ -116,22 +123,24 @@ impl Work<'_> {
         }
 
         // A change that other attempts contradict runs only if a person approves its diff.
-        let is_approved = opinion == Opinion::Disagreed && attempt.iter().any(|step| step.wrote);
-        if is_approved {
+        let needs_approval = opinion == Opinion::Disagreed && attempt.iter().any(|step| step.wrote);
+        if needs_approval {
             self.notice("the model's attempts gave different results; this is the first");
             match self.review()? {
                 None => {}
+                // With a reason, which the model is told.
                 Some(stall @ Stall::Declined(Some(_))) => {
                     self.pending.clear();
                     return Ok(Turn::Stalls(stall));
                 }
+                // A plain no, or nobody is there.
                 Some(_) => {
                     let proposal = format!("Not run: {}", commands(&attempt));
                     return Ok(Turn::Ends(Outcome::Stopped(Stall::Disagreed, proposal)));
                 }
             }
         }
-        if let Some(stall) = self.commit(is_approved)? {
+        if let Some(stall) = if needs_approval { self.commit_approved()? } else { self.commit()? } {
             return Ok(Turn::Stalls(stall));
         }
         let Some(last) = self.real.last().cloned() else { return Ok(Turn::Stalls(Stall::NoAction)) };
@@ -142,8 +151,8 @@ impl Work<'_> {
             return Ok(Turn::Stalls(Stall::Failed(failure)));
         }
 
-        // Only the person's own check is run for real: nobody asked for the other to be.
-        let check = self.check(settings.check.is_none().then_some(&[]))?;
+        // Nobody asked for the failing tests to be run for real, so they run in a view.
+        let check = if settings.check.is_some() { self.check_for_real()? } else { self.check_in_view(&[])? };
         if let Some(Err(stall)) = check {
             return Ok(Turn::Stalls(stall));
         }
@@ -151,23 +160,25 @@ impl Work<'_> {
             rehearsed.is_none_or(|it| judge::is_as_rehearsed(it, &last, self.world.record()));
         let summary = claim.filter(|_| is_as_rehearsed).unwrap_or_else(|| self.summary());
         let basis = match opinion {
-            _ if check.is_some() && self.is_check_conclusive() => Basis::Checked,
+            _ if check.is_some() && !self.has_edited_the_tests() => Basis::Checked,
             Opinion::Agreed if is_as_rehearsed => Basis::Agreed,
-            Opinion::Disagreed if !is_approved => {
+            Opinion::Disagreed if !needs_approval => {
                 return Ok(Turn::Ends(Outcome::Stopped(Stall::Disagreed, summary)));
             }
-            _ if settings.verified => return Ok(Turn::Ends(Outcome::stopped(Stall::Unverified))),
+            _ if settings.verified => return Ok(Turn::Ends(Outcome::stopped(Stall::NotVerified))),
             _ => Basis::Unverified,
         };
         Ok(Turn::Ends(Outcome::Done { summary, basis }))
     }
 
-    /// Ends a task that is not done. Work that only fell short is still run, as far as it does no harm.
+    /// Ends a task that is not done. The attempt in hand is still run if it does no harm, since the words of the
+    /// request may have been misread. Where there is a check, or `--verified`, only work that passes may run.
     pub fn give_up(&mut self, stall: Stall, words: String) -> Result<Outcome, Halt> {
-        let is_wanted =
+        let may_run_unconfirmed =
             self.settings.grant != Grant::DryRun && !self.settings.verified && self.check_command().is_none();
-        let refusal =
-            if is_wanted && self.pending.iter().any(|step| step.wrote) { self.commit(false)? } else { None };
+        let has_work = self.pending.iter().any(|step| step.wrote);
+        let refusal = if may_run_unconfirmed && has_work { self.commit()? } else { None };
+        // Whether it ran shows in the ending's list of changes.
         Ok(Outcome::Stopped(refusal.filter(Stall::is_final).unwrap_or(stall), words))
     }
 

@@ -1,4 +1,7 @@
-//! The loop for a capable model: call, result, call, and at last its answer, which is believed.
+//! The loop for a capable model: call, result, call, and at last its answer.
+//!
+//! Each call is rehearsed and, unless it does harm, run for real at once. The answer is believed unless the last
+//! call was rejected or has failed, or the check fails.
 
 use super::calls::make_calls;
 use super::conclude::{Opinion, Outcome, Turn};
@@ -38,6 +41,7 @@ impl Talk<'_, '_> {
                 self.conversation.say(wording::WIND_DOWN);
             }
             let (turn, words) = self.take_turn(is_last)?;
+            self.work.run_late.drain(..).for_each(|real| self.conversation.replace_result(&real));
             match turn {
                 Turn::GoesOn => {}
                 Turn::Ends(outcome) => return Ok(outcome),
@@ -113,7 +117,7 @@ impl Talk<'_, '_> {
         Ok(Turn::Ends(self.work.give_up(stall, words)?))
     }
 
-    /// The model says that it has finished. That stands if its last call has run, and has not failed.
+    /// The model says that it has finished. Its last call has to have run, and a failure has to be the answer.
     fn take_claim(&mut self, claim: String) -> Result<Turn, Halt> {
         if let Some(stall) = self.rejected.clone() {
             return Ok(Turn::Stalls(stall));
@@ -128,18 +132,17 @@ impl Talk<'_, '_> {
                 if self.doubted.is_some() && last.action.script().is_some_and(shell::ends_by_asking) => {}
             Some(failure) => return Ok(Turn::Stalls(Stall::Failed(failure.clone()))),
         }
-        // Under `--review`, `--dry-run` and `--verified` its calls have only been rehearsed so far.
+        // Calls that are held back have to pass the check before they run.
         if let Some(Err(stall)) = self.work.check_pending()? {
             return Ok(Turn::Stalls(stall));
         }
         let was_only_rehearsed = !self.work.pending.is_empty();
         let turn = self.work.conclude(Some(claim.clone()), Opinion::Unconfirmed)?;
         // The real run came out otherwise, as a commit's id does, so the model answers again if it has a turn.
-        if let (Turn::Ends(Outcome::Done { summary, .. }), Some(real)) = (&turn, self.work.last_step())
-            && was_only_rehearsed
-            && *summary != claim
+        if was_only_rehearsed
+            && matches!(&turn, Turn::Ends(Outcome::Done { summary, .. }) if *summary != claim)
         {
-            self.conversation.say(&format!("{}\n{}", wording::RAN_OTHERWISE, real.text));
+            self.conversation.forget_the_last_reply();
             if self.work.can_act() {
                 self.work.spent.turns += 1;
                 return Ok(Turn::GoesOn);
@@ -148,6 +151,7 @@ impl Talk<'_, '_> {
         Ok(turn)
     }
 
+    /// The request asks for an answer or an explanation, and orders no change.
     fn is_question(&self) -> bool {
         let goal = &self.work.situation.goal;
         let asks =

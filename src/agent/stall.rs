@@ -31,7 +31,7 @@ pub enum Stall {
     #[error("the model's attempts gave different results, so the first is not confirmed")]
     Disagreed,
     #[error("no check or second attempt confirmed the result, as --verified demands")]
-    Unverified,
+    NotVerified,
     /// With the person's reason.
     #[error("the change was declined in review")]
     Declined(Option<String>),
@@ -158,7 +158,7 @@ impl Stall {
                 ""
             }
             Self::RolledBack { .. } | Self::PartlyUndone | Self::Disagreed => "",
-            Self::Unverified => "; --check 'CMD' says what done means",
+            Self::NotVerified => "; --check 'CMD' says what done means",
             _ => "; task likely incomplete",
         };
         format!("[stopped — {self}{remark}]")
@@ -195,7 +195,7 @@ impl Stall {
                 "use --review, which asks before it runs such a command"
             }
             (
-                Self::Unverified | Self::CannotRehearse(_) | Self::Disagreed,
+                Self::NotVerified | Self::CannotRehearse(_) | Self::Disagreed,
                 Grant::Allow | Grant::Review | Grant::DryRun,
             ) => "say what done means with --check 'CMD', or judge the diff yourself with --review",
             _ => {

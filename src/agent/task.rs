@@ -101,7 +101,7 @@ impl Run<'_> {
             self.watchers.notice(format!("not escalating: {why}"));
             return Ok(outcome);
         }
-        let cause = if *stall == Stall::Unverified {
+        let cause = if *stall == Stall::NotVerified {
             "nothing confirmed its result".into()
         } else {
             stall.to_string()

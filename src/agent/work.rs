@@ -35,6 +35,8 @@ pub struct Work<'a> {
     pub pending: Steps,
     /// The last rehearsal, whatever became of it.
     pub last_rehearsed: Option<Rc<Step>>,
+    /// Real steps whose rehearsal is all that the model has seen of them.
+    pub run_late: Steps,
     /// Losses that the model or the person has said yes to.
     pub wanted_losses: Vec<Loss>,
     pub unwanted_losses: Vec<Vec<Loss>>,
@@ -72,6 +74,7 @@ impl<'a> Work<'a> {
             real: Vec::new(),
             pending: Vec::new(),
             last_rehearsed: None,
+            run_late: Vec::new(),
             wanted_losses: Vec::new(),
             unwanted_losses: Vec::new(),
             was_refused: false,

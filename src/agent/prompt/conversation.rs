@@ -2,6 +2,7 @@
 //! until the window is full or the loop starts afresh.
 
 use super::wording;
+use crate::agent::action::Action;
 use crate::agent::step::Step;
 use crate::model::{Message, Tool, ToolCall};
 use crate::protocol::{text, tools};
@@ -121,6 +122,25 @@ impl Conversation {
             name: call.name.clone(),
             content,
         });
+    }
+
+    /// Puts the result of the `real` step in the place of its rehearsal's.
+    pub fn replace_result(&mut self, real: &Step) {
+        let calls = self.messages[self.task..].iter().flat_map(|message| match message {
+            Message::Assistant { calls, .. } => &calls[..],
+            _ => &[],
+        });
+        let id =
+            calls.rev().find(|call| Action::from_call(call).same_as(&real.action)).map(|it| it.id.clone());
+        let result = self.messages.iter_mut().rev().find_map(|message| match message {
+            Message::ToolResult { call_id, content, .. } if Some(&*call_id) == id.as_ref() => Some(content),
+            _ => None,
+        });
+        result.into_iter().for_each(|content| content.clone_from(&real.text));
+    }
+
+    pub fn forget_the_last_reply(&mut self) {
+        self.messages.pop_if(|last| matches!(last, Message::Assistant { .. }));
     }
 
     pub fn fit(&mut self, tokens: u32) {

@@ -16,9 +16,6 @@ directory and has no terminal; end one with & to leave it running. Ask only if y
 answer. When the results show that the whole task is finished, reply with \"DONE:\" and the answer, good or bad. \
 If it cannot be done, say so.";
 
-pub const RAN_OTHERWISE: &str = "Those results were of a rehearsal. It has now run for real, so do not run it again. \
-Answer from the real result:";
-
 pub const SCRIPT_SYSTEM: &str = "You are a Linux shell expert. Reply with one short bash block that does \
 the whole task, and nothing else. Use relative paths and the exact file names. Compute results with \
 commands; never type them in. Run a script after you write it.";

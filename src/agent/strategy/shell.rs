@@ -96,7 +96,7 @@ pub fn likely_prefix(task: Option<&str>) -> Vec<Message> {
 /// Rehearses `action`, and once more if that shows a slip which the harness can mend without a model call.
 pub fn mended(work: &mut Work, action: &Action, beneath: &[Rc<Step>]) -> Result<Rc<Step>, Halt> {
     let step = work.rehearse(action, beneath)?;
-    work.show_rehearsal(&step);
+    work.show_rehearsal(&step, beneath);
     let (situation, attempt) = (work.situation, [beneath, std::slice::from_ref(&step)].concat());
     let lack = || judge::shortfall(&attempt, &work.net_record(&attempt), situation);
     let block = (in_background(&step, situation))

@@ -140,3 +140,10 @@ fn a_file_that_someone_writes_during_the_review_is_not_overwritten() {
         assert!(ran.summary().contains(&format!("someone has just changed {path}")), "{}", ran.stdout);
     }
 }
+
+#[test]
+fn a_rehearsal_is_shown_with_its_own_changes_only() {
+    let steps = [Step::shell("touch a"), Step::shell("touch b"), Step::text("DONE: both")];
+    let ran = Run::new(steps).flags(&["--dry-run"]).task("go");
+    assert_eq!(ran.all("rehearsal")[1]["changes"], json!([{"path": "b", "change": "created"}]));
+}

@@ -278,6 +278,9 @@ fn a_model_whose_reviewed_command_ran_otherwise_answers_from_the_real_run() {
     pty.press("stamp it\r");
     pty.wait_for(REVIEW);
     say(&mut pty, "y", "as it ran");
-    assert!(super::last_message(&run.server.requests()[2]).contains(run.place.read("stamp").trim()));
+    let mut again = run.server.requests()[1]["messages"].clone();
+    let result = again.as_array_mut().unwrap().last_mut().unwrap();
+    result["content"] = format!("exit=0\n{}", run.place.read("stamp").trim()).into();
+    assert_eq!(run.server.requests()[2]["messages"], again);
     leave(pty);
 }
