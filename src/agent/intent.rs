@@ -42,6 +42,10 @@ impl Work<'_> {
             length: ReplyLength::Verdicts(u32::try_from(tokens).unwrap_or(u32::MAX)),
             ..Prompt::new(&prompt::files_question(self.task, &names))
         })?;
+        // A verdict on another file of the request must not pass for a misspelling of one of these.
+        let is_unlisted = |other: &&str| names.iter().all(|name| file_name(name) != file_name(other));
+        files
+            .extend(self.situation.goal.file_names().filter(is_unlisted).map(|other| (other, String::new())));
         let is_wanted = |((name, assents), odds): (&(&str, String), f64)| {
             let is_doubted = self.situation.goal.may_spare(file_name(name));
             assents.is_empty() || odds >= if is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }

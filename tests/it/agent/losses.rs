@@ -71,6 +71,13 @@ fn a_small_model_has_to_give_up_every_file_that_is_lost_and_is_shown_those_that_
 }
 
 #[test]
+fn a_verdict_on_the_named_file_is_none_on_its_look_alike() {
+    let run = blocks(&["rm taxes_2021.csv"]).file("taxes_2021.csv", "a").flags(&["--harness", "simple"]);
+    let ran = run.judging("Delete it.\ntaxes_2019.csv: delete").task("delete taxes_2019.csv");
+    assert!(ran.place.has("taxes_2021.csv") && ran.server.questions().len() == 1, "{}", ran.stdout);
+}
+
+#[test]
 fn after_a_yes_it_runs_and_the_ending_names_it() {
     for run in in_both_dialects(": > data.txt") {
         let ran = with_files(run).task("Vacía el archivo data.txt");
