@@ -45,10 +45,7 @@ impl Work<'_> {
         if step.reach != Reach::Unknown {
             let (name, arguments) = step.action.name_and_arguments();
             let outside = (step.reach != Reach::Inside).then(|| step.reach.in_words());
-            let earlier = beneath.last().map_or(&[][..], |last| last.changes());
-            let earlier: HashMap<_, _> = earlier.iter().map(|change| (&change.path, change)).collect();
-            let own = step.changes().iter().filter(|it| step.wrote && earlier.get(&it.path) != Some(it));
-            let changes = for_people(&Vec::from_iter(own.cloned()));
+            let changes = if step.wrote { for_people(&own_changes(step, beneath)) } else { Vec::new() };
             let ok = step.failure.is_none() && outside.is_none();
             let (name, text) = (name.to_owned(), step.text.clone());
             self.world.emit(Event::Rehearsal { name, arguments, ok, text, changes, outside });
@@ -180,6 +177,13 @@ impl Work<'_> {
         self.real.pop();
         Ok(Some(Stall::Flawed(flaw)))
     }
+}
+
+/// A rehearsed step has the changes of its whole view.
+fn own_changes(step: &Step, beneath: &[Rc<Step>]) -> Vec<Change> {
+    let earlier = beneath.last().map_or(&[][..], |last| last.changes());
+    let earlier: HashMap<_, _> = earlier.iter().map(|change| (&change.path, change)).collect();
+    step.changes().iter().filter(|change| earlier.get(&change.path) != Some(change)).cloned().collect()
 }
 
 fn is_plain_look(step: &Step) -> bool {

@@ -39,7 +39,7 @@ impl<'a> Work<'a> {
     /// The check on the attempt in hand, if there is one.
     pub fn check_pending(&mut self) -> Result<Option<Result<(), Stall>>, Halt> {
         let attempt = self.pending.clone();
-        if attempt.is_empty() { Ok(None) } else { self.check(Some(&attempt)) }
+        if attempt.is_empty() { Ok(None) } else { self.check_in_view(&attempt) }
     }
 
     /// With no attempt in hand there is nothing to hold back, and the real check decides.

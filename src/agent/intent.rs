@@ -1,5 +1,6 @@
 //! What a request meant, as the model reads it afresh and outside the budgets. Anything but a clear yes is a no.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::halt::Halt;
@@ -67,9 +68,10 @@ fn assents(fate: Fate) -> String {
 fn bystanders<'a>(losses: &[Loss], situation: &'a Situation) -> Vec<&'a str> {
     let entries = situation.inputs.iter().map(|input| &input.entry).chain(&situation.entries);
     let files = entries.filter(|entry| entry.kind == Kind::File).map(|entry| entry.path.as_str());
-    let mut staying = Vec::from_iter(files.filter(|path| losses.iter().all(|loss| loss.path != *path)));
-    let is_a_neighbour =
-        |path: &str| losses.iter().any(|loss| Path::new(&loss.path).parent() == Path::new(path).parent());
+    let lost = HashSet::<&str>::from_iter(losses.iter().map(|loss| loss.path.as_str()));
+    let directories = HashSet::<_>::from_iter(lost.iter().map(|path| Path::new(*path).parent()));
+    let mut staying = Vec::from_iter(files.filter(|path| !lost.contains(path)));
+    let is_a_neighbour = |path: &str| directories.contains(&Path::new(path).parent());
     staying.sort_by_cached_key(|path| (situation.input(path).is_none(), !is_a_neighbour(path), *path));
     staying.dedup();
     staying.truncate(MOST_BYSTANDERS);

@@ -1,5 +1,5 @@
 //! The messages that the model sees. They only grow, so that the server's prefix cache holds,
-//! until the window is full or the loop starts afresh.
+//! until the window is full, the loop starts afresh, or a real result replaces a rehearsed one.
 
 use super::wording;
 use crate::agent::action::Action;
