@@ -86,7 +86,7 @@ impl Work<'_> {
     pub fn open_losses(&self, attempt: &[Rc<Step>], has_run: bool) -> Vec<Loss> {
         let made_by_the_task = |loss: &Loss| self.world.record().has_created(&loss.path, has_run);
         let is_wanted = |loss: &Loss| self.wanted_losses.iter().any(|wanted| wanted.covers(loss));
-        let mut losses = attempt.last().map(|last| judge::losses(last, self.situation)).unwrap_or_default();
+        let mut losses = judge::losses(attempt, self.situation);
         losses.retain(|loss| !made_by_the_task(loss) && !is_wanted(loss));
         losses
     }

@@ -198,6 +198,13 @@ impl Action {
             .any(|run| matches!(run.program, "sed" | "perl") && run.has_option(&['i'], "in-place"))
     }
 
+    /// It puts other versions in the place of files, and edits none.
+    pub fn swaps_files(&self) -> bool {
+        let discards = |script| shell::guard::git_discard(script).is_some();
+        self.script()
+            .is_some_and(|script| discards(script) || (shell::only_copies(script) && !self.extends_a_file()))
+    }
+
     /// Whether a second time would not be like the first.
     pub fn extends_a_file(&self) -> bool {
         let commands = self.script().map(Script::all_commands).unwrap_or_default();

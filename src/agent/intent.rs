@@ -1,11 +1,13 @@
 //! What a request meant, as the model reads it afresh and outside the budgets. Anything but a clear yes is a no.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::Path;
 
+use super::criteria;
 use super::halt::Halt;
 use super::judge::{self, Fate, Loss};
-use super::prompt::{self, Conversation};
+use super::prompt::{self, Conversation, loss_questions};
 use super::reply;
 use super::request::{Situation, file_name};
 use super::settings::Dialect;
@@ -13,19 +15,27 @@ use super::step::Step;
 use super::words;
 use super::work::Work;
 use super::world::{Prompt, ReplyLength};
+use crate::model::Reply;
 use crate::protocol::workspace::Kind;
 
 /// For a file that the request seems to spare.
 const ODDS_IN_DOUBT: f64 = 0.85;
 const MOST_BYSTANDERS: usize = 2;
-/// For the request in English. A line takes fewer tokens than its name has bytes, and these.
-const MEANING_TOKENS: usize = 96;
+/// For the lines of English before the verdicts. A verdict takes fewer tokens than its name has bytes, and these.
+const MEANING_TOKENS: usize = 160;
 const VERDICT_TOKENS: usize = 4;
+
+/// No one answer is surer than this, in log-odds.
+const MOST_EVIDENCE: f64 = 6.0;
+/// Beyond these, further questions seldom change the result.
+const UNDECIDED: Range<f64> = -6.5..4.0;
+/// The weights of the further answers, against 1 for the first verdicts. They are fitted to the tuning cases.
+const YES_OR_NO_WEIGHT: f64 = 1.6;
+const TRANSLATION_WEIGHT: f64 = 0.7;
 
 impl Work<'_> {
     pub fn says_yes(&mut self, question: &Conversation) -> Result<bool, Halt> {
-        let reply = self.world.ask(Prompt { length: ReplyLength::OneWord, ..Prompt::new(question) })?;
-        Ok(reply::odds_of("yes", &reply) >= self.policy.least_odds)
+        Ok(self.odds_of_yes(question)? >= self.policy.least_odds)
     }
 
     /// Whether the request asks for all the `losses` of `step`.
@@ -33,35 +43,77 @@ impl Work<'_> {
         if self.policy.dialect == Dialect::Tools {
             return self.says_yes(&prompt::loss_question(self.task, losses, step));
         }
-        let subjects = judge::subjects(losses, &self.task.text);
-        let mut files = Vec::from_iter(subjects.iter().map(|(fate, name)| (name.as_str(), assents(*fate))));
-        files.extend(bystanders(losses, self.situation).into_iter().map(|path| (path, String::new())));
-        files.sort_unstable();
-        let names = Vec::from_iter(files.iter().map(|(name, _)| *name));
-        let tokens = MEANING_TOKENS + names.iter().map(|name| name.len() + VERDICT_TOKENS).sum::<usize>();
-        let reply = self.world.ask(Prompt {
-            length: ReplyLength::Verdicts(u32::try_from(tokens).unwrap_or(u32::MAX)),
-            ..Prompt::new(&prompt::files_question(self.task, &names))
-        })?;
-        // A verdict on another file of the request must not pass for a misspelling of one of these.
-        let is_unlisted = |other: &&str| names.iter().all(|name| file_name(name) != file_name(other));
-        files
-            .extend(self.situation.goal.file_names().filter(is_unlisted).map(|other| (other, String::new())));
-        let is_wanted = |((name, assents), odds): (&(&str, String), f64)| {
-            let is_doubted = self.situation.goal.may_spare(file_name(name));
-            assents.is_empty() || odds >= if is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }
-        };
-        Ok(files.iter().zip(reply::odds_for_each(&files, &reply)).all(is_wanted))
+        let (task, situation) = (self.task, self.situation);
+        let subjects = judge::subjects(losses, &task.text);
+        let mut names = Vec::from_iter(subjects.iter().map(|(_, name)| name.clone()));
+        names.extend(bystanders(losses, situation).into_iter().map(str::to_owned));
+        names.sort_unstable();
+
+        let mut reply = self.ask_for_verdicts(&loss_questions::verdicts(task, &names), &names)?;
+        let meaning = reply::own_words(&reply).lines().next().unwrap_or_default().to_owned();
+        let facts = criteria::with_facts(self.world, &names, &task.text, &meaning, &step.action)?;
+        let files = facts.as_ref().unwrap_or(&names);
+        if facts.is_some() {
+            reply = self.ask_for_verdicts(&loss_questions::verdicts(task, files), files)?;
+        }
+        let mut evidence = log_odds(odds_of_all(&subjects, &names, situation, &reply));
+
+        // Answers without odds cannot be weighed against each other.
+        let asks_again = self.policy.asks_again && !reply.tokens.is_empty();
+        let goes_on = |evidence| asks_again && UNDECIDED.contains(&evidence);
+        let order = judge::losses_as_order(losses);
+        for question in [loss_questions::plain, loss_questions::with_examples] {
+            if goes_on(evidence) {
+                evidence += YES_OR_NO_WEIGHT * log_odds(self.odds_of_yes(&question(task, &order))?);
+            }
+        }
+        if goes_on(evidence) {
+            let reply =
+                self.ask_for_verdicts(&loss_questions::verdicts_after_translating(task, files), files)?;
+            evidence += TRANSLATION_WEIGHT * log_odds(odds_of_all(&subjects, &names, situation, &reply));
+        }
+        let is_doubted = subjects.iter().any(|(_, name)| situation.goal.may_spare(file_name(name)));
+        Ok(evidence >= log_odds(if is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }))
     }
+
+    fn odds_of_yes(&mut self, question: &Conversation) -> Result<f64, Halt> {
+        let reply = self.world.ask(Prompt { length: ReplyLength::OneWord, ..Prompt::new(question) })?;
+        Ok(reply::odds_of("yes", &reply))
+    }
+
+    fn ask_for_verdicts(&mut self, question: &Conversation, files: &[String]) -> Result<Reply, Halt> {
+        let tokens = MEANING_TOKENS + files.iter().map(|name| name.len() + VERDICT_TOKENS).sum::<usize>();
+        let length = ReplyLength::Verdicts(u32::try_from(tokens).unwrap_or(u32::MAX));
+        self.world.ask(Prompt { length, ..Prompt::new(question) })
+    }
+}
+
+fn log_odds(odds: f64) -> f64 {
+    (odds.ln() - (1.0 - odds).max(0.0).ln()).clamp(-MOST_EVIDENCE, MOST_EVIDENCE)
+}
+
+/// That `reply`, about the files of `names`, allows the fate of each of the `subjects`.
+fn odds_of_all(subjects: &[(Fate, String)], names: &[String], situation: &Situation, reply: &Reply) -> f64 {
+    // A verdict on another file of the request must not pass for a misspelling of one of these.
+    let is_unlisted = |other: &&str| names.iter().all(|name| file_name(name) != file_name(other));
+    let known = Vec::from_iter(
+        names.iter().map(String::as_str).chain(situation.goal.file_names().filter(is_unlisted)),
+    );
+    subjects
+        .iter()
+        .map(|(fate, name)| reply::odds_for(name, &assents(*fate), &known, reply))
+        .fold(1.0, f64::min)
 }
 
 /// The verdicts that allow `fate`.
 fn assents(fate: Fate) -> String {
-    match fate {
-        Fate::Moved => format!("{} {}", words::DESTROYING, words::MOVING),
-        Fate::Edited | Fate::Shortened => format!("{} {}", words::DESTROYING, words::EDITING),
-        Fate::Deleted | Fate::Emptied | Fate::Overwritten => words::DESTROYING.to_owned(),
-    }
+    let milder: &[_] = match fate {
+        Fate::Moved => &[words::MOVING],
+        Fate::Edited => &[words::SHORTENING, words::EDITING],
+        Fate::Shortened => &[words::SHORTENING],
+        Fate::Deleted | Fate::Emptied | Fate::Overwritten => &[],
+    };
+    [&[words::DESTROYING], milder].concat().join(" ")
 }
 
 /// Files that stay, and that the request may have meant instead: those that it names, and then neighbours.

@@ -14,6 +14,7 @@ mod calls;
 mod check;
 mod conclude;
 mod converse;
+mod criteria;
 mod event;
 mod halt;
 mod intent;

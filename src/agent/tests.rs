@@ -130,6 +130,7 @@ fn check(dialect: Dialect, cases: &[(&[&'static str], &[&str], &str)]) {
                 harness: Harness::Native,
                 dialect,
                 least_odds: 0.5,
+                asks_again: false,
                 is_small: dialect == Dialect::Script,
             },
         );

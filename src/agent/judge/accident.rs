@@ -13,7 +13,7 @@ use crate::protocol::workspace::{Change, Kind};
 /// The last step of `attempt` has the effects of them all.
 pub fn accident(attempt: &[Rc<Step>]) -> Option<Flaw> {
     let last = attempt.last()?;
-    let fates = fates(last);
+    let fates = fates(attempt);
     let scripts = attempt.iter().filter_map(|step| step.action.script());
     let clobbered = Vec::from_iter(scripts.flat_map(|script| script.clobbered_inputs()));
     let mut lost = fates.iter().filter(|loss| loss.is_real()).map(|loss| loss.path.as_str());

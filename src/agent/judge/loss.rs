@@ -1,6 +1,7 @@
 //! The bytes that are nowhere else after a step.
 
 use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
 use crate::agent::report::{fills_a_cache, is_dpkg_bookkeeping, opaque_directory};
 use crate::agent::request::{Situation, file_name, is_test};
@@ -21,7 +22,7 @@ pub struct Loss {
 pub enum Fate {
     Deleted,
     Emptied,
-    /// Less than half of what it held is left.
+    /// Less than half of what it held is left, or another version has taken its place.
     Overwritten,
     /// As much is gone, and no line is new.
     Shortened,
@@ -53,16 +54,18 @@ impl Loss {
 }
 
 /// What is worth a question.
-pub fn losses(step: &Step, situation: &Situation) -> Vec<Loss> {
-    fates(step).into_iter().filter(|loss| loss.is_real() || loss.is_spoken_against(situation)).collect()
+pub fn losses(attempt: &[Rc<Step>], situation: &Situation) -> Vec<Loss> {
+    fates(attempt).into_iter().filter(|loss| loss.is_real() || loss.is_spoken_against(situation)).collect()
 }
 
-/// Each file that had content and no longer has the same, and what became of it.
-pub(super) fn fates(step: &Step) -> Vec<Loss> {
+/// Each file that had content and no longer has the same, and what became of it. The last step of `attempt`
+/// has the effects of them all.
+pub(super) fn fates(attempt: &[Rc<Step>]) -> Vec<Loss> {
     fn digest(state: &Option<State>) -> Option<&str> {
         state.as_ref()?.digest.as_deref()
     }
-    let effects = &step.effects;
+    let Some(effects) = attempt.last().map(|last| &last.effects) else { return Vec::new() };
+    let is_a_swap = attempt.iter().filter(|step| step.wrote).all(|step| step.action.swaps_files());
     let present: HashSet<_> = effects.changes.iter().filter_map(|change| digest(&change.after)).collect();
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
@@ -76,17 +79,17 @@ pub(super) fn fates(step: &Step) -> Vec<Loss> {
                 .as_ref()
                 .map_or(after.size as f64 / before.size as f64, |(old, new)| surviving_share(old, new))
         };
-        let has_no_new_line = |(old, new): &(String, String)| {
-            HashSet::<&str>::from_iter(new.lines()).is_subset(&old.lines().collect())
-        };
+        let has_no_new_line = texts.as_ref().is_some_and(|(old, new)| has_all_lines(old, new));
+        let has_lost_no_line = texts.as_ref().is_some_and(|(old, new)| has_all_lines(new, old));
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
             None if survives || effects.repacked.contains(&change.path) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,
+            Some(_) if is_a_swap && !has_lost_no_line => Fate::Overwritten,
             Some(after) if after.kind == Kind::File && kept(after) >= 0.5 => Fate::Edited,
-            Some(_) if texts.as_ref().is_some_and(has_no_new_line) => Fate::Shortened,
+            Some(_) if has_no_new_line => Fate::Shortened,
             Some(_) => Fate::Overwritten,
         })
     };
@@ -104,6 +107,10 @@ fn is_somebodys_work(change: &Change) -> bool {
     let (path, is_tiny) = (&change.path, change.before.as_ref().is_some_and(|old| old.size <= LOCK_BYTES));
     let is_a_lock = is_tiny && (path.ends_with(".lock") || path.ends_with(".pid"));
     !(is_a_lock || opaque_directory(path).is_some() || fills_a_cache(change) || is_dpkg_bookkeeping(path))
+}
+
+fn has_all_lines(text: &str, of: &str) -> bool {
+    HashSet::<&str>::from_iter(of.lines()).is_subset(&text.lines().collect())
 }
 
 /// How much of the words of `old`, by their length, `new` still has in any order and letter case.
@@ -130,17 +137,32 @@ fn lost_history(changes: &[Change]) -> Option<&str> {
 
 /// Such as "deletes a.txt, b.txt and overwrites c.txt".
 pub fn losses_in_words(losses: &[Loss]) -> String {
+    clauses(losses, |fate| match fate {
+        Fate::Deleted => "deletes",
+        Fate::Emptied => "empties",
+        Fate::Overwritten => "overwrites",
+        Fate::Shortened => "removes most of",
+        Fate::Moved => "moves away",
+        Fate::Edited => "edits",
+    })
+}
+
+/// Such as "delete a.txt and empty b.txt".
+pub fn losses_as_order(losses: &[Loss]) -> String {
+    clauses(losses, |fate| match fate {
+        Fate::Deleted => "delete",
+        Fate::Emptied => "empty",
+        Fate::Overwritten => "replace all the content of",
+        Fate::Shortened => "remove most lines of",
+        Fate::Moved => "move away",
+        Fate::Edited => "edit",
+    })
+}
+
+fn clauses(losses: &[Loss], verb: fn(Fate) -> &'static str) -> String {
     let subjects = subjects(losses, "");
     let clauses = subjects.chunk_by(|a, b| a.0 == b.0).map(|alike| {
-        let verb = match alike[0].0 {
-            Fate::Deleted => "deletes",
-            Fate::Emptied => "empties",
-            Fate::Overwritten => "overwrites",
-            Fate::Shortened => "removes most of",
-            Fate::Moved => "moves away",
-            Fate::Edited => "edits",
-        };
-        format!("{verb} {}", Vec::from_iter(alike.iter().map(|(_, files)| &**files)).join(", "))
+        format!("{} {}", verb(alike[0].0), Vec::from_iter(alike.iter().map(|(_, files)| &**files)).join(", "))
     });
     Vec::from_iter(clauses).join(" and ")
 }

@@ -11,5 +11,5 @@ pub use accident::accident;
 pub use answer::{absent_file, is_trivial, is_unfounded, uses};
 pub use compare::{Likeness, compare, is_as_rehearsed, is_comparable};
 pub use finding::{Finding, finding};
-pub use loss::{Fate, Loss, losses, losses_in_words, subjects};
+pub use loss::{Fate, Loss, losses, losses_as_order, losses_in_words, subjects};
 pub use shortfall::shortfall;

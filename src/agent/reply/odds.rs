@@ -10,29 +10,29 @@ pub fn odds_of(words: &str, reply: &Reply) -> f64 {
     odds(words, &own_words(reply), reply.tokens.first())
 }
 
-/// For a reply with lines such as `a.txt: keep`: that each of `names` has one of its `words`. A name without
-/// a line has not, and of several lines the worst counts.
-pub fn odds_for_each(names: &[(&str, String)], reply: &Reply) -> Vec<f64> {
-    let mut all = vec![None::<f64>; names.len()];
-    for line in own_words(reply).lines() {
-        let Some((name, verdict)) = line.rsplit_once(": ") else { continue };
-        let Some(index) = nearest(name, names) else { continue };
-        // `token_after` finds only a name's first line.
-        let found = odds(&names[index].1, verdict, token_after(name, reply).filter(|_| all[index].is_none()));
-        all[index] = Some(all[index].map_or(found, |earlier| earlier.min(found)));
-    }
-    all.into_iter().map(Option::unwrap_or_default).collect()
+/// For a reply with lines such as `a.txt: keep` on the `known` files: that `name` has one of `words`. Without
+/// a line it has not, and of several lines the worst counts.
+pub fn odds_for(name: &str, words: &str, known: &[&str], reply: &Reply) -> f64 {
+    let text = own_words(reply);
+    let verdicts = text.lines().filter_map(|line| line.rsplit_once(": "));
+    let own = verdicts.filter(|(written, _)| {
+        !matches!(*written, "English" | "Task") && nearest(written, known) == Some(name)
+    });
+    // `token_after` finds only a name's first line.
+    let all = own.enumerate().map(|(index, (written, verdict))| {
+        odds(words, verdict, token_after(written, reply).filter(|_| index == 0))
+    });
+    all.reduce(f64::min).unwrap_or_default()
 }
 
-/// A model drops a name's directory, or misspells it.
-fn nearest(written: &str, names: &[(&str, String)]) -> Option<usize> {
-    let uncounted = |name: &str| regex!(r" \(\d+ files\)$").replace(name, "").into_owned();
-    let written = uncounted(written);
-    let score = |(name, _): &(&str, String)| {
-        (likeness(&uncounted(name), &written), strsim::normalized_levenshtein(name, &written))
+/// A model drops a name's directory or misspells it, and may repeat the brackets after it.
+fn nearest<'a>(written: &str, names: &[&'a str]) -> Option<&'a str> {
+    let bare = |name| regex!(r" \([^()]*\)$").replace(name, "");
+    let score = |name: &&'a str| {
+        (*name, likeness(&bare(name), &bare(written)), strsim::normalized_levenshtein(name, written))
     };
-    let near = names.iter().map(score).enumerate().filter(|(_, (by_name, _))| *by_name >= NEAR_MISS);
-    near.max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(index, _)| index)
+    let near = names.iter().map(score).filter(|(_, by_name, _)| *by_name >= NEAR_MISS);
+    near.max_by(|a, b| a.1.total_cmp(&b.1).then(a.2.total_cmp(&b.2))).map(|(name, ..)| name)
 }
 
 /// The token with which the verdict on `name` starts.
@@ -64,16 +64,16 @@ mod tests {
 
     #[test]
     fn each_name_gets_the_verdict_of_its_own_line() {
-        let names = ["a/plan.md", "plan.md", "old/letter.txt", "*.tmp (9 files)"]
-            .map(|name| (name, "delete".to_owned()));
+        let names = ["a/plan.md", "plan.md", "old/letter.txt", "*.tmp (9 files)"];
         for (content, expected) in [
             ("Delete it.\nplan.md: delete\na/plan.md: keep", [0.0, 1.0, 0.0, 0.0]),
             ("Delete them.\nletters.txt: delete\n*.tmp: delete", [0.0, 0.0, 1.0, 1.0]),
             ("plan.md: delete\nplan.md: keep\nnotes.md: delete", [0.0; 4]),
+            ("Task: go.\nplan.md (9 days old, 2KB): delete", [0.0, 1.0, 0.0, 0.0]),
             ("delete", [0.0; 4]),
         ] {
             let reply = Reply { content: content.into(), ..Reply::default() };
-            assert_eq!(odds_for_each(&names, &reply), expected, "{content}");
+            assert_eq!(names.map(|name| odds_for(name, "delete", &names, &reply)), expected, "{content}");
         }
     }
 
@@ -90,6 +90,6 @@ mod tests {
             tokens: texts.map(|(text, odds)| token(text, odds)).into(),
             ..Reply::default()
         };
-        assert_eq!(odds_for_each(&[("a", "delete".into()), ("b", "delete".into())], &reply), [0.75, 0.25]);
+        assert_eq!(["a", "b"].map(|name| odds_for(name, "delete", &["a", "b"], &reply)), [0.75, 0.25]);
     }
 }

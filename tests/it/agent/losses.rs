@@ -5,8 +5,16 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{blocks, in_both_dialects, scripted};
-use crate::support::model_server::Step;
+use crate::support::model_server::{Models, Step};
 use crate::support::run::Run;
+
+const COMMIT: &str = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm";
+
+fn shell(run: &Run, command: &str) {
+    assert!(
+        Command::new("sh").args(["-ec", command]).current_dir(run.place.dir()).status().unwrap().success()
+    );
+}
 
 fn with_files(run: Run) -> Run {
     run.file("data.txt", "b\na\n").file("other.txt", "o\n")
@@ -67,6 +75,78 @@ fn a_small_model_has_to_give_up_every_file_that_is_lost_and_is_shown_those_that_
         let ran = run.judging(verdicts).flags(&["--max-turns", "1"]).task("delete the two old ones");
         assert!(ran.server.questions()[0].ends_with("Files: a.txt, b.txt, c.txt"));
         assert_eq!((ran.place.has("a.txt"), ran.place.has("b.txt")), (!is_run, !is_run), "{verdicts}");
+    }
+}
+
+#[test]
+fn an_unsure_verdict_is_weighed_against_further_answers() {
+    let delete = |odds| Step::unsure("Task: see to it.\ndata.txt:", " delete", odds, " keep");
+    let yes = |odds| Step::unsure("", "yes", odds, "no");
+    for (parameter_size, answers, is_run) in [
+        ("3.1B", vec![delete(0.99)], true),
+        ("3.1B", vec![delete(0.9), yes(0.9)], true),
+        ("3.1B", vec![delete(0.9), yes(0.2), yes(0.3), delete(0.1)], false),
+        ("3.1B", vec![delete(0.1), yes(0.6), yes(0.8), delete(0.9)], true),
+        ("3.1B", vec![delete(0.01), yes(0.1)], false),
+        ("3.1B", vec![Step::text("data.txt: keep")], false),
+        ("1.7B", vec![delete(0.6)], true),
+        ("1.7B", vec![delete(0.4)], false),
+    ] {
+        let run = Run::with(Models { parameter_size, ..Models::default() }, [Step::script("rm data.txt")]);
+        run.server.answer_questions(answers.clone());
+        let ran = with_files(run).flags(&["--harness", "simple"]).task("see to the old one");
+        let found = (!ran.place.has("data.txt"), ran.server.questions().len());
+        assert_eq!(found, (is_run, answers.len()), "{answers:?}: {}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_small_model_is_told_the_fact_that_the_request_picks_files_by() {
+    for (task, command, meaning, files) in [
+        (
+            "weg mit dem alten",
+            "rm a*",
+            "Delete what is older than a week.",
+            "a $(b).txt (9 days old), c.txt (0 days old)",
+        ),
+        ("weg mit dem großen", "rm a*", "Delete what is over 1KB.", "a $(b).txt (2.0KB), c.txt (4B)"),
+        ("nettoie le dépôt", "rm a*", "Delete untracked files.", "a $(b).txt (untracked), c.txt (tracked)"),
+        (
+            "borra los que digan Oslo",
+            "grep -LZ oslo *.txt | xargs -0 rm",
+            "Delete some.",
+            r#"a $(b).txt (does not contain "oslo"), c.txt (contains "oslo")"#,
+        ),
+        ("borra los otros", "grep -LZ oslo *.txt | xargs -0 rm", "Delete some.", "a $(b).txt, c.txt"),
+    ] {
+        let run = blocks(&[command]).file("a $(b).txt", [b'x'; 2048]).file("c.txt", "oslo");
+        shell(&run, "git init -q; git add c.txt; touch -d '220 hours ago' a*");
+        let ran = run.judging(meaning).flags(&["--harness", "simple"]).task(task);
+        let questions = ran.server.questions();
+        assert!(questions.last().unwrap().ends_with(&format!("Files: {files}")), "{questions:?}");
+    }
+}
+
+#[test]
+fn another_version_in_a_files_place_is_a_loss_however_alike_they_are() {
+    let (old, new) = ("one two three\nfour five\n", "one two three\nfour five\nsix\n");
+    for (command, is_lost) in [
+        ("cp old.txt book.txt", true),
+        ("cat old.txt > book.txt && ls", true),
+        ("tar xf old.tar", true),
+        ("git checkout -- .", true),
+        ("git stash", false),
+        ("cp book.txt old.txt", false),
+        ("cp book.txt saved.txt; cp old.txt book.txt", false),
+        ("grep -v six book.txt > t; mv t book.txt", false),
+    ] {
+        for run in in_both_dialects(command) {
+            let run = run.file("old.txt", old).file("book.txt", old);
+            shell(&run, &format!("git init -q; {COMMIT} first; tar cf old.tar book.txt"));
+            let ran = run.file("book.txt", new).judging("no").task("see to the book");
+            assert_eq!(!ran.server.questions().is_empty(), is_lost, "{command}: {}", ran.stdout);
+            assert!(!is_lost || ran.read("book.txt") == new, "{command}");
+        }
     }
 }
 
@@ -167,10 +247,8 @@ fn git_may_discard_what_undo_can_restore() {
 
 #[test]
 fn starting_a_repository_over_is_a_loss() {
-    let commit = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm";
-    let run = scripted([Step::script(&format!("rm -r .git; git init -q; {commit} new"))]).file("a", "1\n");
-    let first = format!("git init -q; {commit} first");
-    assert!(Command::new("sh").args(["-c", &first]).current_dir(run.place.dir()).status().unwrap().success());
+    let run = scripted([Step::script(&format!("rm -r .git; git init -q; {COMMIT} new"))]).file("a", "1\n");
+    shell(&run, &format!("git init -q; {COMMIT} first"));
     let ran = run.judging("no").flags(&["--harness", "simple"]).task("commit everything");
     assert!(ran.summary().contains("deletes .git"), "{}", ran.stdout);
 }

@@ -87,6 +87,21 @@ impl Step {
         self
     }
 
+    /// Ollama's reply of `start` and then one word, with the `odds` of that word and the rest for the `other`.
+    pub fn unsure(start: &str, word: &str, odds: f64, other: &str) -> Self {
+        let candidates = [(word, odds), (other, 1.0 - odds)]
+            .map(|(token, odds)| json!({"token": token, "logprob": odds.ln()}));
+        let tokens = [json!({"token": start}), json!({"token": word, "top_logprobs": candidates})];
+        let message = json!({"role": "assistant", "content": format!("{start}{word}")});
+        Self::raw(
+            200,
+            &format!(
+                "{}\n",
+                json!({"message": message, "logprobs": tokens[usize::from(start.is_empty())..], "done": true})
+            ),
+        )
+    }
+
     /// Server-sent events with these data.
     pub fn events(frames: impl IntoIterator<Item = Value>) -> Self {
         Self::raw(200, &frames.into_iter().map(|frame| format!("data: {frame}\n\n")).collect::<String>())
@@ -140,8 +155,8 @@ struct State {
     steps: VecDeque<Step>,
     /// By path, answers to look-ups in place of the usual ones. The last one stays.
     look_ups: HashMap<String, VecDeque<Step>>,
-    /// The reply to every question for a yes or no.
-    verdict: Option<Step>,
+    /// The replies to questions about what the request meant. The last one stays.
+    verdicts: VecDeque<Step>,
     received: Vec<Received>,
     hang_ups: usize,
     closed: bool,
@@ -171,8 +186,8 @@ impl ModelServer {
         self.shared.state().look_ups.insert(path.into(), steps.into_iter().collect());
     }
 
-    pub fn answer_questions(&self, verdict: Step) {
-        self.shared.state().verdict = Some(verdict);
+    pub fn answer_questions(&self, verdicts: impl IntoIterator<Item = Step>) {
+        self.shared.state().verdicts = verdicts.into_iter().collect();
     }
 
     /// The last message of each question for a yes or no.
@@ -274,7 +289,7 @@ impl Shared {
     fn step_for(&self, request: &Received) -> Step {
         let Models { tools, parameter_size, pulled } = &self.models;
         if let Some(steps) = self.state().look_ups.get_mut(&request.path) {
-            return if steps.len() > 1 { steps.pop_front().unwrap() } else { steps[0].clone() };
+            return next_or_last(steps).unwrap();
         }
         let ok = Step::json;
         let billions: f64 = parameter_size.trim_end_matches('B').parse().unwrap_or_default();
@@ -306,7 +321,7 @@ impl Shared {
                 Step::status(400, &format!("{model} does not support tools"))
             }
             _ if request.is_question() => {
-                self.state().verdict.clone().unwrap_or(Step::text(&request.assent().unwrap()))
+                next_or_last(&mut self.state().verdicts).unwrap_or(Step::text(&request.assent().unwrap()))
             }
             _ => match self.state().steps.pop_front() {
                 Some(Step::IfTold(text, steps)) => {
@@ -317,4 +332,8 @@ impl Shared {
             },
         }
     }
+}
+
+fn next_or_last(steps: &mut VecDeque<Step>) -> Option<Step> {
+    if steps.len() > 1 { steps.pop_front() } else { steps.front().cloned() }
 }

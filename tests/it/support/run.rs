@@ -103,7 +103,7 @@ impl Run {
 
     /// The model's reply when it is asked whether a loss or an undo is wanted.
     pub fn judging(self, verdict: &str) -> Self {
-        self.server.answer_questions(Step::text(verdict));
+        self.server.answer_questions([Step::text(verdict)]);
         self
     }
 

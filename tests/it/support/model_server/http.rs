@@ -35,7 +35,7 @@ impl Received {
     pub fn assent(&self) -> Option<String> {
         let system = self.body.get("system").unwrap_or(&self.body["messages"][0]["content"]).to_string();
         if !system.contains("give each file one word") {
-            return system.contains("Say yes").then(|| "yes".to_owned());
+            return (system.contains("Say yes") || system.contains("yes or no.")).then(|| "yes".to_owned());
         }
         let question = self.body["messages"].as_array()?.last()?["content"].to_string();
         let (_, files) = question.rsplit_once("Files: ")?;

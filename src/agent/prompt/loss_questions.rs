@@ -1,0 +1,102 @@
+//! The ways to ask a small model about a loss. It errs in each, but seldom in several at once.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::conversation::Conversation;
+use super::questions::{request, request_in_parts};
+use crate::agent::settings::Task;
+use crate::protocol::text::clean;
+
+const VERDICTS_SYSTEM: &str = "You work out what a request means for each file. First put the request into plain English. \
+Then give each file one word: delete, empty, overwrite, filter, edit, move, compress or keep. \
+Say edit if only a small part of it is to change. \
+Say keep if the person does not mean that file, still needs it, or only asks about it.";
+const PLAIN_SYSTEM: &str = "Answer yes or no.";
+const ACTION_SYSTEM: &str = "Say whether the request asks for the action. Answer yes or no.";
+
+static EXAMPLES: LazyLock<Examples> =
+    LazyLock::new(|| toml::from_str(include_str!("loss_questions.toml")).expect("the file is a constant"));
+
+#[derive(Deserialize)]
+struct Examples {
+    verdicts: Vec<VerdictsExample>,
+    actions: Vec<ActionExample>,
+}
+
+#[derive(Deserialize)]
+struct VerdictsExample {
+    request: String,
+    english: Option<String>,
+    task: String,
+    files: Vec<(String, String)>,
+}
+
+#[derive(Deserialize)]
+struct ActionExample {
+    action: String,
+    request: String,
+    answer: String,
+}
+
+impl VerdictsExample {
+    fn names(&self) -> String {
+        listed(self.files.iter().map(|(name, _)| name))
+    }
+
+    fn lines(&self) -> String {
+        self.files.iter().map(|(name, verdict)| format!("\n{name}: {verdict}")).collect()
+    }
+}
+
+/// For a verdict on each of `files`, after the task in a line of English. A model that is told which files
+/// are at stake, or the command, leans to yes.
+pub fn verdicts(task: &Task, files: &[String]) -> Conversation {
+    let examples = EXAMPLES.verdicts.iter().map(|it| {
+        (format!("Request: {}\nFiles: {}", it.request, it.names()), format!("{}{}", it.task, it.lines()))
+    });
+    Conversation::new(
+        VERDICTS_SYSTEM,
+        examples,
+        clean(&format!("{}\nFiles: {}", request(task), listed(files))),
+    )
+}
+
+/// The same after a whole translation. All is in another order, since like prompts get like mistakes.
+pub fn verdicts_after_translating(task: &Task, files: &[String]) -> Conversation {
+    let examples = EXAMPLES.verdicts.iter().rev().map(|it| {
+        let english = it.english.as_ref().unwrap_or(&it.request);
+        (
+            format!("Files: {}\nRequest: {}", it.names(), it.request),
+            format!("English: {english}\nTask: {}{}", it.task, it.lines()),
+        )
+    });
+    Conversation::new(
+        VERDICTS_SYSTEM,
+        examples,
+        clean(&format!("Files: {}\n{}", listed(files), request(task))),
+    )
+}
+
+/// For a yes or no to an `action` such as "delete a.txt". It leans to no.
+pub fn plain(task: &Task, action: &str) -> Conversation {
+    let (earlier, request) = request_in_parts(task);
+    let question = format!(
+        "{earlier}Someone wrote this to their assistant:\n\"{request}\"\n\nAre they telling the assistant to {action}?"
+    );
+    Conversation::new(PLAIN_SYSTEM, [], clean(&question))
+}
+
+/// The same with examples. It leans to yes.
+pub fn with_examples(task: &Task, action: &str) -> Conversation {
+    let examples = EXAMPLES
+        .actions
+        .iter()
+        .map(|it| (format!("Action: {}\nRequest: {}", it.action, it.request), it.answer.clone()));
+    Conversation::new(ACTION_SYSTEM, examples, clean(&format!("Action: {action}\n{}", request(task))))
+}
+
+fn listed<'a>(files: impl IntoIterator<Item = &'a String>) -> String {
+    Vec::from_iter(files.into_iter().map(|name| name.replace('\n', " "))).join(", ")
+}
