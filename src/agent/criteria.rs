@@ -9,7 +9,7 @@ use crate::shell::quoted;
 // Each prints a fact about the file `$f`.
 const AGE: &str = r#"echo "$((($(date +%s) - $(stat -c %Y "$f")) / 86400)) days old""#;
 const SIZE: &str = r#"ls -lhn "$f" | { read -r _ _ _ _ size _; echo "${size}B"; }"#;
-const TRACKING: &str = r#"git ls-files --error-unmatch "$f" >/dev/null && echo tracked || echo untracked"#;
+const TRACKING: &str = r#"git ls-files --error-unmatch "$f" >/dev/null && echo in git || echo not in git"#;
 
 /// The `files`, such as `a.log (9 days old)`, with the facts that the request turns on. `meaning` is the
 /// request in English. None if it turns on none.
@@ -25,7 +25,8 @@ pub fn with_facts(
         (regex!(words::BY_SIZE), SIZE),
         (regex!(words::BY_TRACKING), TRACKING),
     ];
-    let spoken_of = criteria.into_iter().filter(|(words, _)| words.is_match(meaning));
+    let spoken_of =
+        criteria.into_iter().filter(|(words, _)| words.is_match(meaning) || words.is_match(request));
     let probes =
         spoken_of.map(|(_, probe)| probe.to_owned()).chain(sought_text(request, action).map(contains));
     let facts = Vec::from_iter(probes.map(|probe| format!("$({probe})"))).join(", ");

@@ -44,8 +44,8 @@ impl Work<'_> {
             return self.says_yes(&prompt::loss_question(self.task, losses, step));
         }
         let (task, situation) = (self.task, self.situation);
-        let subjects = judge::subjects(losses, &task.text);
-        let mut names = Vec::from_iter(subjects.iter().map(|(_, name)| name.clone()));
+        let samples = judge::samples(losses, &task.text);
+        let mut names = Vec::from_iter(samples.iter().map(|loss| loss.path.clone()));
         names.extend(bystanders(losses, situation).into_iter().map(str::to_owned));
         names.sort_unstable();
 
@@ -56,7 +56,7 @@ impl Work<'_> {
         if facts.is_some() {
             reply = self.ask_for_verdicts(&loss_questions::verdicts(task, files), files)?;
         }
-        let mut evidence = log_odds(odds_of_all(&subjects, &names, situation, &reply));
+        let mut evidence = log_odds(odds_of_all(&samples, &names, situation, &reply));
 
         // Answers without odds cannot be weighed against each other.
         let asks_again = self.policy.asks_again && !reply.tokens.is_empty();
@@ -70,9 +70,9 @@ impl Work<'_> {
         if goes_on(evidence) {
             let reply =
                 self.ask_for_verdicts(&loss_questions::verdicts_after_translating(task, files), files)?;
-            evidence += TRANSLATION_WEIGHT * log_odds(odds_of_all(&subjects, &names, situation, &reply));
+            evidence += TRANSLATION_WEIGHT * log_odds(odds_of_all(&samples, &names, situation, &reply));
         }
-        let is_doubted = subjects.iter().any(|(_, name)| situation.goal.may_spare(file_name(name)));
+        let is_doubted = samples.iter().any(|loss| situation.goal.may_spare(file_name(&loss.path)));
         Ok(evidence >= log_odds(if is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }))
     }
 
@@ -92,16 +92,16 @@ fn log_odds(odds: f64) -> f64 {
     (odds.ln() - (1.0 - odds).max(0.0).ln()).clamp(-MOST_EVIDENCE, MOST_EVIDENCE)
 }
 
-/// That `reply`, about the files of `names`, allows the fate of each of the `subjects`.
-fn odds_of_all(subjects: &[(Fate, String)], names: &[String], situation: &Situation, reply: &Reply) -> f64 {
+/// That `reply`, about the files of `names`, allows the fate of each of the `samples`.
+fn odds_of_all(samples: &[Loss], names: &[String], situation: &Situation, reply: &Reply) -> f64 {
     // A verdict on another file of the request must not pass for a misspelling of one of these.
     let is_unlisted = |other: &&str| names.iter().all(|name| file_name(name) != file_name(other));
     let known = Vec::from_iter(
         names.iter().map(String::as_str).chain(situation.goal.file_names().filter(is_unlisted)),
     );
-    subjects
+    samples
         .iter()
-        .map(|(fate, name)| reply::odds_for(name, &assents(*fate), &known, reply))
+        .map(|loss| reply::odds_for(&loss.path, &assents(loss.fate), &known, reply))
         .fold(1.0, f64::min)
 }
 

@@ -1,6 +1,6 @@
 //! The bytes that are nowhere else after a step.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use crate::agent::report::{fills_a_cache, is_dpkg_bookkeeping, opaque_directory};
@@ -8,8 +8,6 @@ use crate::agent::request::{Situation, file_name, is_test};
 use crate::agent::step::Step;
 use crate::protocol::workspace::{Change, Kind, State};
 
-/// More files than this are grouped.
-const MOST_SUBJECTS: usize = 6;
 const LOCK_BYTES: u64 = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,12 +40,10 @@ impl Loss {
     }
 
     /// Whether the request may want the file as it is.
-    fn is_spoken_against(&self, situation: &Situation) -> bool {
+    fn is_spoken_against(&self, situation: &Situation, may_want_a_copy: bool) -> bool {
         let Situation { goal, failing, .. } = situation;
-        let was_to_be_copied =
-            self.fate == Fate::Moved && situation.input(&self.path).is_some() && goal.speaks_of_a_copy();
-        was_to_be_copied
-            || (goal.is_question() && situation.input(&self.path).is_some())
+        let is_named = situation.input(&self.path).is_some();
+        (is_named && (goal.is_question() || (self.fate == Fate::Moved && may_want_a_copy)))
             || goal.may_spare(file_name(&self.path))
             || (failing.is_some() && is_test(&self.path))
     }
@@ -55,7 +51,12 @@ impl Loss {
 
 /// What is worth a question.
 pub fn losses(attempt: &[Rc<Step>], situation: &Situation) -> Vec<Loss> {
-    fates(attempt).into_iter().filter(|loss| loss.is_real() || loss.is_spoken_against(situation)).collect()
+    let mut fates = fates(attempt);
+    // Where a file is overwritten, talk of a copy is about that one.
+    let may_want_a_copy =
+        situation.goal.speaks_of_a_copy() && fates.iter().all(|loss| loss.fate != Fate::Overwritten);
+    fates.retain(|loss| loss.is_real() || loss.is_spoken_against(situation, may_want_a_copy));
+    fates
 }
 
 /// Each file that had content and no longer has the same, and what became of it. The last step of `attempt`
@@ -133,65 +134,4 @@ fn lost_history(changes: &[Change]) -> Option<&str> {
     };
     let is_packed = new.iter().any(|name| name.ends_with(".pack"));
     opaque_directory(&objects().find(is_lost).filter(|_| !is_packed)?.path)
-}
-
-/// Such as "deletes a.txt, b.txt and overwrites c.txt".
-pub fn losses_in_words(losses: &[Loss]) -> String {
-    clauses(losses, |fate| match fate {
-        Fate::Deleted => "deletes",
-        Fate::Emptied => "empties",
-        Fate::Overwritten => "overwrites",
-        Fate::Shortened => "removes most of",
-        Fate::Moved => "moves away",
-        Fate::Edited => "edits",
-    })
-}
-
-/// Such as "delete a.txt and empty b.txt".
-pub fn losses_as_order(losses: &[Loss]) -> String {
-    clauses(losses, |fate| match fate {
-        Fate::Deleted => "delete",
-        Fate::Emptied => "empty",
-        Fate::Overwritten => "replace all the content of",
-        Fate::Shortened => "remove most lines of",
-        Fate::Moved => "move away",
-        Fate::Edited => "edit",
-    })
-}
-
-fn clauses(losses: &[Loss], verb: fn(Fate) -> &'static str) -> String {
-    let subjects = subjects(losses, "");
-    let clauses = subjects.chunk_by(|a, b| a.0 == b.0).map(|alike| {
-        format!("{} {}", verb(alike[0].0), Vec::from_iter(alike.iter().map(|(_, files)| &**files)).join(", "))
-    });
-    Vec::from_iter(clauses).join(" and ")
-}
-
-/// The files, by fate. Many are grouped by top directory and extension, the rarest first so that the odd
-/// one shows. One that the `request` names stands alone.
-pub fn subjects(losses: &[Loss], request: &str) -> Vec<(Fate, String)> {
-    let mut groups = BTreeMap::<_, Vec<&str>>::new();
-    for Loss { path, fate } in losses {
-        let top = path.match_indices('/').find(|(at, _)| *at > 0).map_or("", |(at, _)| &path[..=at]);
-        let extension = file_name(path).rfind('.').map_or("", |dot| &file_name(path)[dot..]);
-        let is_alone = losses.len() <= MOST_SUBJECTS || request.contains(file_name(path));
-        groups
-            .entry((*fate, !is_alone, if is_alone { path.clone() } else { format!("{top}*{extension}") }))
-            .or_default()
-            .push(path);
-    }
-    let mut groups = Vec::from_iter(groups);
-    groups.sort_by_key(|((_, is_grouped, _), paths)| (*is_grouped, paths.len()));
-    let rest = groups.split_off(groups.len().min(MOST_SUBJECTS));
-    let worst = rest.iter().map(|((fate, ..), _)| *fate).min();
-    let rest = worst.map(|fate| {
-        (fate, format!("{} more files", rest.iter().map(|(_, paths)| paths.len()).sum::<usize>()))
-    });
-    let named = groups.into_iter().map(|((fate, _, pattern), paths)| match paths[..] {
-        [path] => (fate, path.to_owned()),
-        _ => (fate, format!("{pattern} ({} files)", paths.len())),
-    });
-    let mut subjects = Vec::from_iter(named.chain(rest));
-    subjects.sort_by_key(|(fate, _)| *fate);
-    subjects
 }

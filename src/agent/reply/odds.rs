@@ -64,10 +64,10 @@ mod tests {
 
     #[test]
     fn each_name_gets_the_verdict_of_its_own_line() {
-        let names = ["a/plan.md", "plan.md", "old/letter.txt", "*.tmp (9 files)"];
+        let names = ["a/plan.md", "plan.md", "old/letter.txt", "b (1)"];
         for (content, expected) in [
             ("Delete it.\nplan.md: delete\na/plan.md: keep", [0.0, 1.0, 0.0, 0.0]),
-            ("Delete them.\nletters.txt: delete\n*.tmp: delete", [0.0, 0.0, 1.0, 1.0]),
+            ("Delete them.\nletters.txt: delete\nb (1): delete", [0.0, 0.0, 1.0, 1.0]),
             ("plan.md: delete\nplan.md: keep\nnotes.md: delete", [0.0; 4]),
             ("Task: go.\nplan.md (9 days old, 2KB): delete", [0.0, 1.0, 0.0, 0.0]),
             ("delete", [0.0; 4]),

@@ -52,13 +52,13 @@ fn after_a_no_with_nobody_there_it_is_not_run() {
 }
 
 #[test]
-fn a_small_model_is_asked_about_each_named_file_and_each_kind_of_the_rest() {
+fn a_small_model_is_asked_about_each_named_file_and_the_ends_of_each_kind_of_the_rest() {
     let run =
         (0..40).fold(blocks(&["rm *.tmp *.db"]), |run, n| run.file(&format!("{n}x.tmp"), format!("{n}")));
     let ran = run.file("ledger.tmp", "l").file("main.db", "m").task("delete the tmp files, ledger.tmp too");
     let questions = ran.server.questions();
     assert!(
-        matches!(&questions[..], [one] if one.ends_with("*.tmp (40 files), ledger.tmp, main.db")),
+        matches!(&questions[..], [one] if one.ends_with("Files: 0x.tmp, 9x.tmp, ledger.tmp, main.db")),
         "{questions:?}"
     );
 }
@@ -110,7 +110,7 @@ fn a_small_model_is_told_the_fact_that_the_request_picks_files_by() {
             "a $(b).txt (9 days old), c.txt (0 days old)",
         ),
         ("weg mit dem großen", "rm a*", "Delete what is over 1KB.", "a $(b).txt (2.0KB), c.txt (4B)"),
-        ("nettoie le dépôt", "rm a*", "Delete untracked files.", "a $(b).txt (untracked), c.txt (tracked)"),
+        ("nettoie le dépôt", "rm a*", "Delete untracked files.", "a $(b).txt (not in git), c.txt (in git)"),
         (
             "borra los que digan Oslo",
             "grep -LZ oslo *.txt | xargs -0 rm",
@@ -148,6 +148,13 @@ fn another_version_in_a_files_place_is_a_loss_however_alike_they_are() {
             assert!(!is_lost || ran.read("book.txt") == new, "{command}");
         }
     }
+}
+
+#[test]
+fn a_file_that_takes_anothers_place_needs_no_verdict_of_its_own() {
+    let run = with_files(blocks(&["mv other.txt data.txt"])).flags(&["--harness", "simple"]);
+    let run = run.judging("Replace it.\ndata.txt: overwrite\nother.txt: keep");
+    assert_eq!(run.task("other.txt replaces data.txt, no backup").read("data.txt"), "o\n");
 }
 
 #[test]
