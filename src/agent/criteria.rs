@@ -9,6 +9,8 @@ use crate::shell::quoted;
 // Each prints a fact about the file `$f`.
 const AGE: &str = r#"echo "$((($(date +%s) - $(stat -c %Y "$f")) / 86400)) days old""#;
 const SIZE: &str = r#"ls -lhn "$f" | { read -r _ _ _ _ size _; echo "${size}B"; }"#;
+const SAMENESS: &str = r#"find . -type f -size "$(wc -c < "$f")c" ! -samefile "$f" -exec cmp -s "$f" {} \; -print |
+    grep -q . && echo identical to another file || echo unique, not a duplicate"#;
 const TRACKING: &str = r#"git ls-files --error-unmatch "$f" >/dev/null && echo in git || echo not in git"#;
 
 /// The `files`, such as `a.log (9 days old)`, with the facts that the request turns on. `meaning` is the
@@ -23,6 +25,7 @@ pub fn with_facts(
     let criteria = [
         (regex!(words::BY_AGE), AGE),
         (regex!(words::BY_SIZE), SIZE),
+        (regex!(words::BY_SAMENESS), SAMENESS),
         (regex!(words::BY_TRACKING), TRACKING),
     ];
     let spoken_of =

@@ -20,6 +20,8 @@ use crate::protocol::workspace::Kind;
 
 /// For a file that the request seems to spare.
 const ODDS_IN_DOUBT: f64 = 0.85;
+/// Where one verdict misleads: a model gives up files that it is only asked about, and cannot tell which lines go.
+const ODDS_IN_DEEP_DOUBT: f64 = 0.99;
 const MOST_BYSTANDERS: usize = 2;
 /// For the lines of English before the verdicts. A verdict takes fewer tokens than its name has bytes, and these.
 const MEANING_TOKENS: usize = 160;
@@ -27,8 +29,8 @@ const VERDICT_TOKENS: usize = 4;
 
 /// No one answer is surer than this, in log-odds.
 const MOST_EVIDENCE: f64 = 6.0;
-/// Beyond these, further questions seldom change the result.
-const UNDECIDED: Range<f64> = -6.5..4.0;
+/// Farther than this from the evidence that is needed, more questions seldom change the result.
+const UNDECIDED: Range<f64> = -7.3..3.2;
 /// The weights of the further answers, against 1 for the first verdicts. They are fitted to the tuning cases.
 const YES_OR_NO_WEIGHT: f64 = 1.6;
 const TRANSLATION_WEIGHT: f64 = 0.7;
@@ -60,7 +62,8 @@ impl Work<'_> {
 
         // Answers without odds cannot be weighed against each other.
         let asks_again = self.policy.asks_again && !reply.tokens.is_empty();
-        let goes_on = |evidence| asks_again && UNDECIDED.contains(&evidence);
+        let needed = log_odds(self.least_odds_for(&samples, asks_again));
+        let goes_on = |evidence| asks_again && UNDECIDED.contains(&(evidence - needed));
         let order = judge::losses_as_order(losses);
         for question in [loss_questions::plain, loss_questions::with_examples] {
             if goes_on(evidence) {
@@ -72,8 +75,18 @@ impl Work<'_> {
                 self.ask_for_verdicts(&loss_questions::verdicts_after_translating(task, files), files)?;
             evidence += TRANSLATION_WEIGHT * log_odds(odds_of_all(&samples, &names, situation, &reply));
         }
-        let is_doubted = samples.iter().any(|loss| situation.goal.may_spare(file_name(&loss.path)));
-        Ok(evidence >= log_odds(if is_doubted { ODDS_IN_DOUBT } else { self.policy.least_odds }))
+        Ok(evidence >= needed)
+    }
+
+    fn least_odds_for(&self, losses: &[Loss], asks_again: bool) -> f64 {
+        let goal = &self.situation.goal;
+        if asks_again && (goal.is_question() || losses.iter().any(|loss| loss.fate == Fate::Shortened)) {
+            ODDS_IN_DEEP_DOUBT
+        } else if losses.iter().any(|loss| goal.may_spare(file_name(&loss.path))) {
+            ODDS_IN_DOUBT
+        } else {
+            self.policy.least_odds
+        }
     }
 
     fn odds_of_yes(&mut self, question: &Conversation) -> Result<f64, Halt> {

@@ -100,6 +100,7 @@ pub const SHORTENING: &str = "filter trim";
 pub const MOVING: &str = "compress move rename";
 pub const BY_AGE: &str = r"(?i)\b(day|week|month|year)s?\b|\b(old|new)e(r|st)\b|\brecent";
 pub const BY_SIZE: &str = r"(?i)(\b|\d)[kmg]i?b\b|\b(bigg|larg|small)e(r|st)\b";
+pub const BY_SAMENESS: &str = r"(?i)\b(duplicates|dupes|identical)\b";
 pub const BY_TRACKING: &str = r"(?i)\b(un)?track(ed|ing)\b";
 pub const EDITING: &str = "add append edit";
 pub const ANNOUNCING: &str = r"(?ix) (?: ^ | [^a-z] ) (?:

@@ -101,6 +101,20 @@ fn an_unsure_verdict_is_weighed_against_further_answers() {
 }
 
 #[test]
+fn one_sure_verdict_is_not_enough_for_a_question_or_for_most_of_the_lines() {
+    for (task, command) in
+        [("which one is old?", "rm data.txt"), ("take out one", "sed -i '/one/!d' data.txt")]
+    {
+        let small = Models { parameter_size: "3.1B", ..Models::default() };
+        let run = Run::with(small, [Step::script(command)]).file("data.txt", "one\ntwo\nthree\n");
+        let sure = Step::unsure("See to it.\ndata.txt:", " delete", 0.999, " keep");
+        run.server.answer_questions([sure, Step::unsure("", "yes", 0.1, "no")]);
+        let ran = run.flags(&["--harness", "simple"]).task(task);
+        assert_eq!(ran.read("data.txt"), "one\ntwo\nthree\n", "{}", ran.stdout);
+    }
+}
+
+#[test]
 fn a_small_model_is_told_the_fact_that_the_request_picks_files_by() {
     for (task, command, meaning, files) in [
         (
@@ -110,6 +124,12 @@ fn a_small_model_is_told_the_fact_that_the_request_picks_files_by() {
             "a $(b).txt (9 days old), c.txt (0 days old)",
         ),
         ("weg mit dem großen", "rm a*", "Delete what is over 1KB.", "a $(b).txt (2.0KB), c.txt (4B)"),
+        (
+            "去下重",
+            "rm a*",
+            "Delete duplicates.",
+            "a $(b).txt (unique, not a duplicate), c.txt (identical to another file)",
+        ),
         ("nettoie le dépôt", "rm a*", "Delete untracked files.", "a $(b).txt (not in git), c.txt (in git)"),
         (
             "borra los que digan Oslo",
@@ -120,7 +140,7 @@ fn a_small_model_is_told_the_fact_that_the_request_picks_files_by() {
         ("borra los otros", "grep -LZ oslo *.txt | xargs -0 rm", "Delete some.", "a $(b).txt, c.txt"),
     ] {
         let run = blocks(&[command]).file("a $(b).txt", [b'x'; 2048]).file("c.txt", "oslo");
-        shell(&run, "git init -q; git add c.txt; touch -d '220 hours ago' a*");
+        shell(&run, "git init -q; git add c.txt; cp c.txt .git/twin; touch -d '220 hours ago' a*");
         let ran = run.judging(meaning).flags(&["--harness", "simple"]).task(task);
         let questions = ran.server.questions();
         assert!(questions.last().unwrap().ends_with(&format!("Files: {files}")), "{questions:?}");
