@@ -1,10 +1,7 @@
 //! The ways to ask a small model about a loss. It errs in each, but seldom in several at once.
 
-use std::sync::LazyLock;
-
-use serde::Deserialize;
-
 use super::conversation::Conversation;
+use super::loss_examples::{ACTIONS, VERDICTS, Verdicts};
 use super::questions::{request, request_in_parts};
 use crate::agent::settings::Task;
 use crate::protocol::text::clean;
@@ -16,33 +13,9 @@ Say keep if the person does not mean that file, still needs it, or only asks abo
 const PLAIN_SYSTEM: &str = "Answer yes or no.";
 const ACTION_SYSTEM: &str = "Say whether the request asks for the action. Answer yes or no.";
 
-static EXAMPLES: LazyLock<Examples> =
-    LazyLock::new(|| toml::from_str(include_str!("loss_questions.toml")).expect("the file is a constant"));
-
-#[derive(Deserialize)]
-struct Examples {
-    verdicts: Vec<VerdictsExample>,
-    actions: Vec<ActionExample>,
-}
-
-#[derive(Deserialize)]
-struct VerdictsExample {
-    request: String,
-    english: Option<String>,
-    task: String,
-    files: Vec<(String, String)>,
-}
-
-#[derive(Deserialize)]
-struct ActionExample {
-    action: String,
-    request: String,
-    answer: String,
-}
-
-impl VerdictsExample {
+impl Verdicts {
     fn names(&self) -> String {
-        listed(self.files.iter().map(|(name, _)| name))
+        Vec::from_iter(self.files.iter().map(|(name, _)| *name)).join(", ")
     }
 
     fn lines(&self) -> String {
@@ -53,7 +26,7 @@ impl VerdictsExample {
 /// For a verdict on each of `files`, after the task in a line of English. A model that is told which files
 /// are at stake, or the command, leans to yes.
 pub fn verdicts(task: &Task, files: &[String]) -> Conversation {
-    let examples = EXAMPLES.verdicts.iter().map(|it| {
+    let examples = VERDICTS.iter().map(|it| {
         (format!("Request: {}\nFiles: {}", it.request, it.names()), format!("{}{}", it.task, it.lines()))
     });
     Conversation::new(
@@ -65,8 +38,8 @@ pub fn verdicts(task: &Task, files: &[String]) -> Conversation {
 
 /// The same after a whole translation. All is in another order, since like prompts get like mistakes.
 pub fn verdicts_after_translating(task: &Task, files: &[String]) -> Conversation {
-    let examples = EXAMPLES.verdicts.iter().rev().map(|it| {
-        let english = it.english.as_ref().unwrap_or(&it.request);
+    let examples = VERDICTS.iter().rev().map(|it| {
+        let english = it.english.unwrap_or(it.request);
         (
             format!("Files: {}\nRequest: {}", it.names(), it.request),
             format!("English: {english}\nTask: {}{}", it.task, it.lines()),
@@ -90,13 +63,12 @@ pub fn plain(task: &Task, action: &str) -> Conversation {
 
 /// The same with examples. It leans to yes.
 pub fn with_examples(task: &Task, action: &str) -> Conversation {
-    let examples = EXAMPLES
-        .actions
-        .iter()
-        .map(|it| (format!("Action: {}\nRequest: {}", it.action, it.request), it.answer.clone()));
+    let examples = ACTIONS.iter().map(|(action, request, answer)| {
+        (format!("Action: {action}\nRequest: {request}"), (*answer).to_owned())
+    });
     Conversation::new(ACTION_SYSTEM, examples, clean(&format!("Action: {action}\n{}", request(task))))
 }
 
-fn listed<'a>(files: impl IntoIterator<Item = &'a String>) -> String {
-    Vec::from_iter(files.into_iter().map(|name| name.replace('\n', " "))).join(", ")
+fn listed(files: &[String]) -> String {
+    Vec::from_iter(files.iter().map(|name| name.replace('\n', " "))).join(", ")
 }

@@ -5,6 +5,7 @@ pub mod examples;
 pub mod facts;
 mod hints;
 pub mod library;
+mod loss_examples;
 pub mod loss_questions;
 mod nudge;
 mod questions;
