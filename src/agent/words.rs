@@ -96,13 +96,13 @@ pub const A_PLACEHOLDER: &str = r"(?i)(^|/)(path/to|your[_-]\w+)(/|$)";
 
 // These are a model's words.
 pub const DESTROYING: &str = "clear delete discard empty overwrite remove replace reset restore revert";
+pub const EDITING: &str = "add append edit";
 pub const SHORTENING: &str = "filter trim";
 pub const MOVING: &str = "compress move rename";
 pub const BY_AGE: &str = r"(?i)\b(day|week|month|year)s?\b|\b(old|new)e(r|st)\b|\brecent";
 pub const BY_SIZE: &str = r"(?i)(\b|\d)[kmg]i?b\b|\b(bigg|larg|small)e(r|st)\b";
 pub const BY_SAMENESS: &str = r"(?i)\b(duplicates|dupes|identical)\b";
 pub const BY_TRACKING: &str = r"(?i)\b(un)?track(ed|ing)\b";
-pub const EDITING: &str = "add append edit";
 pub const ANNOUNCING: &str = r"(?ix) (?: ^ | [^a-z] ) (?:
     let(?:'s|\ us|\ me) \s
   | (?:i|we) (?: 'll | \ will | \ shall | \ (?:now\ )?need\ to | (?:'m|'re|\ am|\ are) \ (?:now\ )? (?:going|about) \ to ) \s

@@ -80,17 +80,17 @@ pub(super) fn fates(attempt: &[Rc<Step>]) -> Vec<Loss> {
                 .as_ref()
                 .map_or(after.size as f64 / before.size as f64, |(old, new)| surviving_share(old, new))
         };
-        let has_no_new_line = texts.as_ref().is_some_and(|(old, new)| has_all_lines(old, new));
-        let has_lost_no_line = texts.as_ref().is_some_and(|(old, new)| has_all_lines(new, old));
+        let has_no_new_line = || texts.as_ref().is_some_and(|(old, new)| has_all_lines(old, new));
+        let has_lost_no_line = || texts.as_ref().is_some_and(|(old, new)| has_all_lines(new, old));
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
             None if survives || effects.repacked.contains(&change.path) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,
-            Some(_) if is_a_swap && !has_lost_no_line => Fate::Overwritten,
+            Some(_) if is_a_swap && !has_lost_no_line() => Fate::Overwritten,
             Some(after) if after.kind == Kind::File && kept(after) >= 0.5 => Fate::Edited,
-            Some(_) if has_no_new_line => Fate::Shortened,
+            Some(_) if has_no_new_line() => Fate::Shortened,
             Some(_) => Fate::Overwritten,
         })
     };
