@@ -145,9 +145,7 @@ impl Work<'_> {
             let expected = rehearsed.changes().iter().filter(is_first_write).filter(|_| !self.runs_at_once());
             let step = Rc::new(self.world.run(rehearsed, &Vec::from_iter(expected.cloned()), is_approved)?);
             written = rehearsed.changes();
-            if !self.runs_at_once() && rehearsed.reach == Reach::Inside {
-                self.run_late.push(step.clone());
-            }
+            self.late_results.extend(rehearsed.result_index.map(|index| (index, step.text.clone())));
             if let Some(stall) = self.enter(&step)? {
                 return Ok(Some(stall));
             } else if step.failure.is_some() && step.failure != rehearsed.failure {

@@ -47,7 +47,7 @@ pub fn make_calls(
             wording::ALREADY_RAN.to_owned()
         } else {
             work.spent.turns = turns + 1;
-            *rejected = make_call(work, &action)?;
+            *rejected = make_call(work, &action, conversation.messages().len())?;
             match (&*rejected, work.last_step()) {
                 (None, Some(step)) => {
                     let is_stale = repeated.is_some_and(|last| last.text == step.text);
@@ -83,7 +83,7 @@ fn preview(work: &mut Work, arguments: &Value) -> Result<String, Halt> {
 }
 
 /// Calls build on each other, also where one fails. A stall says why this one does not count.
-fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
+fn make_call(work: &mut Work, action: &Action, result_index: usize) -> Result<Option<Stall>, Halt> {
     if let Some(cap) = work.spend_on(action) {
         return Ok(Some(cap));
     }
@@ -95,7 +95,9 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
         work.real.push(Rc::new(step));
         return Ok(None);
     }
-    let step = work.rehearse(action, &work.pending.clone())?;
+    let mut step = work.rehearse(action, &work.pending.clone())?;
+    let is_held_back = !work.runs_at_once() && step.reach == Reach::Inside;
+    Rc::make_mut(&mut step).result_index = is_held_back.then_some(result_index);
     let attempt = [&work.pending[..], std::slice::from_ref(&step)].concat();
     if !work.runs_at_once() {
         work.show_rehearsal(&step, &work.pending.clone());
@@ -112,5 +114,5 @@ fn make_call(work: &mut Work, action: &Action) -> Result<Option<Stall>, Halt> {
         return Ok(Some(Stall::Failed(failure)));
     }
     work.pending = attempt;
-    if work.runs_at_once() || step.reach != Reach::Inside { work.commit() } else { Ok(None) }
+    if is_held_back { Ok(None) } else { work.commit() }
 }

@@ -41,7 +41,9 @@ impl Talk<'_, '_> {
                 self.conversation.say(wording::WIND_DOWN);
             }
             let (turn, words) = self.take_turn(is_last)?;
-            self.work.run_late.drain(..).for_each(|real| self.conversation.replace_result(&real));
+            for (index, real) in self.work.late_results.drain(..) {
+                self.conversation.replace_result(index, real);
+            }
             match turn {
                 Turn::GoesOn => {}
                 Turn::Ends(outcome) => return Ok(outcome),

@@ -30,6 +30,8 @@ pub struct Step {
     /// This step itself changed a file.
     pub wrote: bool,
     pub effects: StepEffects,
+    /// Of a call that is held back: the index of its result among the messages.
+    pub result_index: Option<usize>,
 }
 
 /// How far an action's effects go, as its rehearsal showed.
@@ -111,6 +113,7 @@ impl Step {
             danger: None,
             wrote: false,
             effects: StepEffects::default(),
+            result_index: None,
         }
     }
 

@@ -35,8 +35,8 @@ pub struct Work<'a> {
     pub pending: Steps,
     /// The last rehearsal, whatever became of it.
     pub last_rehearsed: Option<Rc<Step>>,
-    /// Real steps whose rehearsal is all that the model has seen of them.
-    pub run_late: Steps,
+    /// The real results of calls that were held back, each after the `result_index` of its rehearsal.
+    pub late_results: Vec<(usize, String)>,
     /// Losses that the model or the person has said yes to.
     pub wanted_losses: Vec<Loss>,
     pub unwanted_losses: Vec<Vec<Loss>>,
@@ -74,7 +74,7 @@ impl<'a> Work<'a> {
             real: Vec::new(),
             pending: Vec::new(),
             last_rehearsed: None,
-            run_late: Vec::new(),
+            late_results: Vec::new(),
             wanted_losses: Vec::new(),
             unwanted_losses: Vec::new(),
             was_refused: false,

@@ -2,7 +2,6 @@
 //! until the window is full, the loop starts afresh, or a real result replaces a rehearsed one.
 
 use super::wording;
-use crate::agent::action::Action;
 use crate::agent::step::Step;
 use crate::model::{Message, Tool, ToolCall};
 use crate::protocol::{text, tools};
@@ -124,19 +123,10 @@ impl Conversation {
         });
     }
 
-    /// Puts the result of the `real` step in the place of its rehearsal's.
-    pub fn replace_result(&mut self, real: &Step) {
-        let calls = self.messages[self.task..].iter().flat_map(|message| match message {
-            Message::Assistant { calls, .. } => &calls[..],
-            _ => &[],
-        });
-        let id =
-            calls.rev().find(|call| Action::from_call(call).same_as(&real.action)).map(|it| it.id.clone());
-        let result = self.messages.iter_mut().rev().find_map(|message| match message {
-            Message::ToolResult { call_id, content, .. } if Some(&*call_id) == id.as_ref() => Some(content),
-            _ => None,
-        });
-        result.into_iter().for_each(|content| content.clone_from(&real.text));
+    pub fn replace_result(&mut self, index: usize, result: String) {
+        if let Some(Message::ToolResult { content, .. }) = self.messages.get_mut(index) {
+            *content = result;
+        }
     }
 
     pub fn forget_the_last_reply(&mut self) {

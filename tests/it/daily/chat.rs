@@ -267,6 +267,19 @@ fn a_job_outlasts_its_task_and_can_be_listed_and_stopped() {
 }
 
 #[test]
+fn each_of_two_equal_reviewed_calls_gets_its_own_real_result() {
+    let stamp = || Step::shell("date +%N | tee -a stamps");
+    let run = chat([stamp(), Step::shell("true"), stamp(), Step::text("DONE: a"), Step::text("DONE: at last")]);
+    let mut pty = start(&run);
+    pty.press("stamp it twice\r");
+    pty.wait_for(REVIEW);
+    say(&mut pty, "y", "at last");
+    let (last_request, stamps) = (run.server.requests()[4].to_string(), run.place.read("stamps"));
+    assert_eq!(stamps.lines().filter(|stamp| last_request.contains(stamp)).count(), 2, "{last_request}");
+    leave(pty);
+}
+
+#[test]
 fn a_model_whose_reviewed_command_ran_otherwise_answers_from_the_real_run() {
     let steps = [
         Step::shell("date +%N | tee stamp"),
