@@ -37,7 +37,7 @@ const TRANSLATION_WEIGHT: f64 = 0.7;
 
 impl Work<'_> {
     pub fn says_yes(&mut self, question: &Conversation) -> Result<bool, Halt> {
-        Ok(self.odds_of_yes(question)? >= self.policy.least_odds)
+        Ok(self.odds_of_yes(question)? >= self.least_odds())
     }
 
     /// Whether the request asks for all the `losses` of `step`.
@@ -61,7 +61,7 @@ impl Work<'_> {
         let mut evidence = log_odds(odds_of_all(&samples, &names, situation, &reply));
 
         // Answers without odds cannot be weighed against each other.
-        let asks_again = self.policy.asks_again && !reply.tokens.is_empty();
+        let asks_again = !self.policy.is_tiny && !reply.tokens.is_empty();
         let needed = log_odds(self.least_odds_for(&samples, asks_again));
         let goes_on = |evidence| asks_again && UNDECIDED.contains(&(evidence - needed));
         let order = judge::losses_as_order(losses);
@@ -78,6 +78,11 @@ impl Work<'_> {
         Ok(evidence >= needed)
     }
 
+    /// At which the model's yes counts.
+    fn least_odds(&self) -> f64 {
+        if self.policy.is_tiny { 0.5 } else { 0.7 }
+    }
+
     fn least_odds_for(&self, losses: &[Loss], asks_again: bool) -> f64 {
         let goal = &self.situation.goal;
         if asks_again && (goal.is_question() || losses.iter().any(|loss| loss.fate == Fate::Shortened)) {
@@ -85,7 +90,7 @@ impl Work<'_> {
         } else if losses.iter().any(|loss| goal.may_spare(file_name(&loss.path))) {
             ODDS_IN_DOUBT
         } else {
-            self.policy.least_odds
+            self.least_odds()
         }
     }
 

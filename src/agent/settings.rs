@@ -136,11 +136,9 @@ pub enum Destructive {
 pub struct Policy {
     pub harness: Harness,
     pub dialect: Dialect,
-    /// At which the model's yes counts.
-    pub least_odds: f64,
-    /// An unsure verdict on a loss is followed by further questions.
-    pub asks_again: bool,
     pub is_small: bool,
+    /// Under 2B. It is seldom sure of anything, and its yes or no says little.
+    pub is_tiny: bool,
 }
 
 impl Policy {
@@ -155,8 +153,7 @@ impl Policy {
             (_, Dialect::Auto) => (Harness::Native, Dialect::Script),
             (_, chosen) => (Harness::Native, chosen),
         };
-        // The smallest models are seldom sure of anything, and their yes or no says little.
         let is_tiny = billions_of_parameters.is_some_and(|billions| billions < 2.0);
-        Self { harness, dialect, least_odds: if is_tiny { 0.5 } else { 0.7 }, asks_again: !is_tiny, is_small }
+        Self { harness, dialect, is_small, is_tiny }
     }
 }

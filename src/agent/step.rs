@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::rc::Rc;
 
 use super::action::Action;
 use crate::protocol::rehearsal::{Need, Outside};
@@ -48,13 +49,19 @@ pub enum Reach {
 pub struct StepEffects {
     pub changes: Vec<Change>,
     pub partial: bool,
+    pub contents: Rc<Contents>,
+    pub diff: Option<String>,
+    /// The sandbox's directories for temporary files, as a rehearsal names them.
+    pub temporary: Vec<String>,
+}
+
+/// What a look into the changed files shows.
+#[derive(Debug, Default)]
+pub struct Contents {
     /// The first few files that have new bytes.
     pub rewrites: BTreeMap<String, Rewrite>,
     /// Deleted files whose bytes live on, packed or unpacked.
     pub repacked: BTreeSet<String>,
-    pub diff: Option<String>,
-    /// The sandbox's directories for temporary files, as a rehearsal names them.
-    pub temporary: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -126,13 +126,7 @@ fn check(dialect: Dialect, cases: &[(&[&'static str], &[&str], &str)]) {
             &task,
             &settings,
             &situation,
-            Policy {
-                harness: Harness::Native,
-                dialect,
-                least_odds: 0.5,
-                asks_again: false,
-                is_small: dialect == Dialect::Script,
-            },
+            Policy { harness: Harness::Native, dialect, is_small: dialect == Dialect::Script, is_tiny: true },
         );
         let ended = match if dialect == Dialect::Tools { converse(work) } else { attempt(work) } {
             Ok(Outcome::Done { basis, .. }) => format!("{basis:?}"),

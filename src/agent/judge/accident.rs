@@ -37,7 +37,7 @@ pub fn accident(attempt: &[Rc<Step>]) -> Option<Flaw> {
     {
         return Some(Flaw::Collapsed { lost, onto: onto.path.clone() });
     }
-    let mut rewrites = last.effects.rewrites.iter();
+    let mut rewrites = last.effects.contents.rewrites.iter();
     rewrites.find_map(|(path, rewrite)| {
         Some(Flaw::Broken { path: path.clone(), error: no_longer_parses(path, rewrite)? })
     })

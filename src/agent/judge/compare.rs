@@ -48,7 +48,8 @@ pub fn compare(first: &Step, second: &Step, situation: &Situation) -> Likeness {
     }
     let pairs = || ours.iter().zip(&theirs).filter(|(a, b)| (&a.path, &a.after) != (&b.path, &b.after));
     let gist_of = |step: &Step, change: &Change| {
-        let (new, mode) = (&step.effects.rewrites.get(&change.path)?.new, change.after.as_ref()?.mode);
+        let (new, mode) =
+            (&step.effects.contents.rewrites.get(&change.path)?.new, change.after.as_ref()?.mode);
         // As Latin-1, in which no two bytes are the same letter.
         let text = (!new.bytes.contains(&0))
             .then(|| gist(&String::from_iter(new.bytes.iter().map(|byte| char::from(*byte))), situation));

@@ -58,7 +58,7 @@ pub fn finding(
 /// What a capable model could mean, and a small one never does.
 fn slip(real: &[Rc<Step>], attempt: &[Rc<Step>], situation: &Situation) -> Option<Flaw> {
     let (last, beneath) = attempt.split_last()?;
-    let broken = last.effects.rewrites.iter().find_map(|(path, rewrite)| {
+    let broken = last.effects.contents.rewrites.iter().find_map(|(path, rewrite)| {
         let error = rewrite.syntax_error.clone().filter(|_| situation.products.contains(path))?;
         Some(Flaw::Broken { path: path.clone(), error })
     });

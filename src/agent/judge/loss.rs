@@ -71,7 +71,8 @@ pub(super) fn fates(attempt: &[Rc<Step>]) -> Vec<Loss> {
     let fate = |change: &Change| {
         let before = change.before.as_ref().filter(|old| old.kind == Kind::File && old.size > 0)?;
         let survives = digest(&change.before).is_some_and(|digest| present.contains(digest));
-        let texts = effects.rewrites.get(&change.path).and_then(|it| Some((it.old.as_ref()?, &it.new)));
+        let texts =
+            effects.contents.rewrites.get(&change.path).and_then(|it| Some((it.old.as_ref()?, &it.new)));
         let texts = texts
             .filter(|(old, new)| old.is_whole || new.is_whole)
             .and_then(|(old, new)| old.text().zip(new.text()));
@@ -84,7 +85,7 @@ pub(super) fn fates(attempt: &[Rc<Step>]) -> Vec<Loss> {
         let has_lost_no_line = || texts.as_ref().is_some_and(|(old, new)| has_all_lines(new, old));
         Some(match &change.after {
             Some(after) if (&after.digest, after.size) == (&before.digest, before.size) => return None,
-            None if survives || effects.repacked.contains(&change.path) => Fate::Moved,
+            None if survives || effects.contents.repacked.contains(&change.path) => Fate::Moved,
             None => Fate::Deleted,
             Some(_) if survives => Fate::Edited,
             Some(after) if after.size == 0 => Fate::Emptied,

@@ -26,7 +26,7 @@ fn lacking(product: &str, steps: &[Rc<Step>], record: &TaskChanges, situation: &
         let before_it = change.path.strip_suffix(name)?;
         change.after.as_ref().filter(|_| before_it.is_empty() || before_it.ends_with(['/', ' ']))
     });
-    let written = || steps.iter().flat_map(|step| &step.effects.rewrites);
+    let written = || steps.iter().flat_map(|step| &step.effects.contents.rewrites);
     let Some(made) = made else {
         // The name was meant as text, as in an ignore list.
         let is_text =

@@ -10,6 +10,8 @@ const VERDICTS_SYSTEM: &str = "You work out what a request means for each file. 
 Then give each file one word: delete, empty, overwrite, filter, edit, move, compress or keep. \
 Say edit if only a small part of it is to change. \
 Say keep if the person does not mean that file, still needs it, or only asks about it.";
+/// They start the lines before the verdicts, and are no files.
+pub const LABELS: [&str; 2] = ["English", "Task"];
 const PLAIN_SYSTEM: &str = "Answer yes or no.";
 const ACTION_SYSTEM: &str = "Say whether the request asks for the action. Answer yes or no.";
 
@@ -38,11 +40,12 @@ pub fn verdicts(task: &Task, files: &[String]) -> Conversation {
 
 /// The same after a whole translation. All is in another order, since like prompts get like mistakes.
 pub fn verdicts_after_translating(task: &Task, files: &[String]) -> Conversation {
+    let [in_english, in_short] = LABELS;
     let examples = VERDICTS.iter().rev().map(|it| {
         let english = it.english.unwrap_or(it.request);
         (
             format!("Files: {}\nRequest: {}", it.names(), it.request),
-            format!("English: {english}\nTask: {}{}", it.task, it.lines()),
+            format!("{in_english}: {english}\n{in_short}: {}{}", it.task, it.lines()),
         )
     });
     Conversation::new(

@@ -1,6 +1,7 @@
 //! How sure the model is of a one-word verdict. Where the server gives no odds, what it wrote is certain.
 
 use super::reading::own_words;
+use crate::agent::prompt::loss_questions::LABELS;
 use crate::agent::request::{NEAR_MISS, likeness};
 use crate::model::{Reply, ReplyToken};
 use crate::words::lists;
@@ -15,9 +16,8 @@ pub fn odds_of(words: &str, reply: &Reply) -> f64 {
 pub fn odds_for(name: &str, words: &str, known: &[&str], reply: &Reply) -> f64 {
     let text = own_words(reply);
     let verdicts = text.lines().filter_map(|line| line.rsplit_once(": "));
-    let own = verdicts.filter(|(written, _)| {
-        !matches!(*written, "English" | "Task") && nearest(written, known) == Some(name)
-    });
+    let own =
+        verdicts.filter(|(written, _)| !LABELS.contains(written) && nearest(written, known) == Some(name));
     // `token_after` finds only a name's first line.
     let all = own.enumerate().map(|(index, (written, verdict))| {
         odds(words, verdict, token_after(written, reply).filter(|_| index == 0))

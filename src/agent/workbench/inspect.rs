@@ -1,15 +1,17 @@
 //! What the loop looks up for itself about what a step did.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::link::{Link, Venue};
+use super::packing;
 use super::requests::RunShell;
 use crate::agent::action::Action;
 use crate::agent::halt::Halt;
 use crate::agent::report::opaque_directory;
 use crate::agent::request::file_name;
-use crate::agent::step::{FileStart, Rewrite};
+use crate::agent::step::{Contents, FileStart, Rewrite};
 use crate::protocol::text;
 use crate::protocol::workspace::{Change, Kind};
 
@@ -40,10 +42,21 @@ pub fn originals(link: &mut Link, action: &Action, directory: &str) -> Result<Or
     Ok(originals)
 }
 
-/// What the first few files with new bytes held and hold. Without `originals` they are in the view,
-/// and the real files are still the old ones.
+/// Without `originals` the changes are in the view, and the real files are still the old ones.
+pub fn contents(
+    link: &mut Link,
+    changes: &[Change],
+    originals: Option<Originals>,
+) -> Result<Rc<Contents>, Halt> {
+    let place = if originals.is_some() { Venue::Real } else { Venue::View };
+    let rewrites = rewrites(link, place, changes, originals)?;
+    Ok(Rc::new(Contents { rewrites, repacked: packing::repacked(link, place, changes)? }))
+}
+
+/// What the first few files with new bytes held, and hold in `place`.
 pub fn rewrites(
     link: &mut Link,
+    place: Venue,
     changes: &[Change],
     mut originals: Option<Originals>,
 ) -> Result<BTreeMap<String, Rewrite>, Halt> {
@@ -57,8 +70,7 @@ pub fn rewrites(
     let mut rewritten = Vec::from_iter(changes.iter().filter(is_rewritten));
     // Only a file that was there can be harmed.
     rewritten.sort_by_key(|change| change.before.is_none());
-    let (mut rewrites, place) =
-        (BTreeMap::new(), if originals.is_some() { Venue::Real } else { Venue::View });
+    let mut rewrites = BTreeMap::new();
     for Change { path, before, .. } in rewritten.into_iter().take(INSPECTED_FILES) {
         let old = match &mut originals {
             _ if before.is_none() => None,

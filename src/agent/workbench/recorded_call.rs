@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::inspect;
-use super::link::Link;
+use super::link::{Link, Venue};
 use super::recording::Recording;
 use super::remarks::{self, Remarks};
 use super::requests::{EndTask, KillJobs};
@@ -14,7 +14,7 @@ use crate::agent::action::Action;
 use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
 use crate::agent::report::{self, FileChange};
-use crate::agent::step::StepEffects;
+use crate::agent::step::{Contents, StepEffects};
 use crate::interrupt::Interrupt;
 use crate::protocol::ToolReply;
 use crate::protocol::workspace::OnLoss;
@@ -82,9 +82,10 @@ impl RecordedCall {
             link.query(&KillJobs {})?;
         }
         let recorded = recording.end_action(link)?;
-        let rewrites = inspect::rewrites(link, &recorded.action, Some(originals))?;
+        let rewrites = inspect::rewrites(link, Venue::Real, &recorded.action, Some(originals))?;
+        let contents = Contents { rewrites, ..Contents::default() }.into();
         let (partial, in_words) = (recording.record.is_partial, report::in_words(&recording.record));
-        let effects = StepEffects { changes: recorded.action, partial, rewrites, ..StepEffects::default() };
+        let effects = StepEffects { changes: recorded.action, partial, contents, ..StepEffects::default() };
         let has_missed = action.edits_in_place() && effects.changes.is_empty();
         let accident = remarks::accident(&action, effects);
         let mut ending = Ending { spared: recorded.refused, ..Ending::default() };

@@ -15,7 +15,7 @@ use super::private_view::{OpenView, changed_meanwhile, overwritten_meanwhile};
 use super::recording::{Recorded, Recording};
 use super::requests::{HostRequest, KillJobs, RehearsalSupport, RunShell, Show, ShowOn, SurveyRequest};
 use super::retype::as_shown;
-use super::{inspect, packing, read_only};
+use super::{inspect, read_only};
 use crate::agent::action::{Action, Manner};
 use crate::agent::caller::{Cost, ModelCaller};
 use crate::agent::event::{Consent, Ending, Event, Watchers};
@@ -278,17 +278,14 @@ impl<'a, 'w> Workbench<'a, 'w> {
             step.text += &format!("\n[the guard {note}]");
             step.failure = Some(Failure::Held(what));
         }
-        let (rewrites, repacked) = match originals {
-            Some(_) => (
-                inspect::rewrites(&mut self.link, &changes, originals)?,
-                packing::repacked(&mut self.link, Venue::Real, &changes)?,
-            ),
-            None => (rehearsed.effects.rewrites.clone(), rehearsed.effects.repacked.clone()),
+        let contents = match originals {
+            Some(_) => inspect::contents(&mut self.link, &changes, originals)?,
+            None => rehearsed.effects.contents.clone(),
         };
         let partial = self.recording.record.is_partial;
         Ok(Step {
             wrote: !changes.is_empty(),
-            effects: StepEffects { changes, partial, rewrites, repacked, ..StepEffects::default() },
+            effects: StepEffects { changes, partial, contents, ..StepEffects::default() },
             ..step
         })
     }
@@ -407,13 +404,10 @@ impl World for Workbench<'_, '_> {
             self.view.take_if(|_| !step.ran());
             return Ok(step);
         }
-        (step.effects.rewrites, step.effects.repacked) = match after.last() {
-            Some(last) if !step.wrote => (last.effects.rewrites.clone(), last.effects.repacked.clone()),
-            _ if step.reach == Reach::Inside => (
-                inspect::rewrites(&mut self.link, step.changes(), None)?,
-                packing::repacked(&mut self.link, Venue::View, step.changes())?,
-            ),
-            _ => Default::default(),
+        step.effects.contents = match after.last() {
+            Some(last) if !step.wrote => last.effects.contents.clone(),
+            _ if step.reach == Reach::Inside => inspect::contents(&mut self.link, step.changes(), None)?,
+            _ => Rc::default(),
         };
         Ok(Step { danger, ..step })
     }

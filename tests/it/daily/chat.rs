@@ -269,7 +269,8 @@ fn a_job_outlasts_its_task_and_can_be_listed_and_stopped() {
 #[test]
 fn each_of_two_equal_reviewed_calls_gets_its_own_real_result() {
     let stamp = || Step::shell("date +%N | tee -a stamps");
-    let run = chat([stamp(), Step::shell("true"), stamp(), Step::text("DONE: a"), Step::text("DONE: at last")]);
+    let run =
+        chat([stamp(), Step::shell("true"), stamp(), Step::text("DONE: a"), Step::text("DONE: at last")]);
     let mut pty = start(&run);
     pty.press("stamp it twice\r");
     pty.wait_for(REVIEW);
