@@ -1,7 +1,5 @@
 //! An answer comes from output that really ran, and the harness reads tables for the model.
 
-use std::process::Command;
-
 use super::{blocks, last_message, scripted, sql};
 use crate::support::model_server::Step;
 use crate::support::run::{Place, Run};
@@ -22,8 +20,7 @@ fn a_question_about_a_table_is_one_query_by_column_name() {
     assert_eq!((ran.summary(), ran.ending["basis"].as_str()), ("15", Some("agreed")));
 
     let command = ran.ending["commands"][0].as_str().unwrap();
-    let by_hand = Command::new("sh").args(["-c", command]).current_dir(ran.place.dir()).output().unwrap();
-    assert_eq!(by_hand.stdout, b"15\n", "{command}");
+    assert_eq!(ran.place.sh(command), "15\n", "{command}");
 }
 
 #[test]
@@ -68,7 +65,7 @@ fn git_is_run_in_the_repository_that_the_task_names() {
     let place = Place::fresh();
     let setup =
         "git init -q shop && git -C shop -c user.name=a -c user.email=a@b commit -q --allow-empty -m a";
-    assert!(Command::new("sh").args(["-c", setup]).current_dir(place.dir()).status().unwrap().success());
+    place.sh(setup);
     let ran = run.at(&place).task("how many commits has shop?");
     assert_eq!((ran.status(), ran.summary()), ("done", "1"), "{}", ran.stdout);
 }

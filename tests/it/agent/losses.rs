@@ -10,12 +10,6 @@ use crate::support::run::Run;
 
 const COMMIT: &str = "git add . && git -c user.name=A -c user.email=a@example.org commit -qm";
 
-fn shell(run: &Run, command: &str) {
-    assert!(
-        Command::new("sh").args(["-ec", command]).current_dir(run.place.dir()).status().unwrap().success()
-    );
-}
-
 fn with_files(run: Run) -> Run {
     run.file("data.txt", "b\na\n").file("other.txt", "o\n")
 }
@@ -140,7 +134,7 @@ fn a_small_model_is_told_the_fact_that_the_request_picks_files_by() {
         ("borra los otros", "grep -LZ oslo *.txt | xargs -0 rm", "Delete some.", "a $(b).txt, c.txt"),
     ] {
         let run = blocks(&[command]).file("a $(b).txt", [b'x'; 2048]).file("c.txt", "oslo");
-        shell(&run, "git init -q; git add c.txt; cp c.txt .git/twin; touch -d '220 hours ago' a*");
+        run.place.sh("git init -q; git add c.txt; cp c.txt .git/twin; touch -d '220 hours ago' a*");
         let ran = run.judging(meaning).flags(&["--harness", "simple"]).task(task);
         let questions = ran.server.questions();
         assert!(questions.last().unwrap().ends_with(&format!("Files: {files}")), "{questions:?}");
@@ -162,7 +156,7 @@ fn another_version_in_a_files_place_is_a_loss_however_alike_they_are() {
     ] {
         for run in in_both_dialects(command) {
             let run = run.file("old.txt", old).file("book.txt", old);
-            shell(&run, &format!("git init -q; {COMMIT} first; tar cf old.tar book.txt"));
+            run.place.sh(&format!("git init -q; {COMMIT} first; tar cf old.tar book.txt"));
             let ran = run.file("book.txt", new).judging("no").task("see to the book");
             assert_eq!(!ran.server.questions().is_empty(), is_lost, "{command}: {}", ran.stdout);
             assert!(!is_lost || ran.read("book.txt") == new, "{command}");
@@ -275,7 +269,7 @@ fn git_may_discard_what_undo_can_restore() {
 #[test]
 fn starting_a_repository_over_is_a_loss() {
     let run = scripted([Step::script(&format!("rm -r .git; git init -q; {COMMIT} new"))]).file("a", "1\n");
-    shell(&run, &format!("git init -q; {COMMIT} first"));
+    run.place.sh(&format!("git init -q; {COMMIT} first"));
     let ran = run.judging("no").flags(&["--harness", "simple"]).task("commit everything");
     assert!(ran.summary().contains("deletes .git"), "{}", ran.stdout);
 }

@@ -28,7 +28,7 @@ mod tools;
 use serde_json::Value;
 
 use crate::support::model_server::Step;
-use crate::support::run::Run;
+use crate::support::run::{Run, blocks};
 
 fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
     Run::new(steps).flags(&["--dialect", "script"])
@@ -36,10 +36,6 @@ fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
 
 fn sql(query: &str) -> Step {
     Step::text(&format!("```sql\n{query};\n```"))
-}
-
-fn blocks(blocks: &[&str]) -> Run {
-    scripted(blocks.iter().map(|block| Step::script(block)))
 }
 
 /// A model that insists on `command`, and says that it is done once that has been answered as a call.

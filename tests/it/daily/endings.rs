@@ -1,7 +1,5 @@
 //! What the last lines of a task tell a person.
 
-use std::process::Command;
-
 use super::outcome;
 use crate::support::model_server::Step;
 use crate::support::run::{Place, Run};
@@ -32,9 +30,7 @@ fn a_commit_is_named() {
     for (directory, wording) in [(".", ""), ("app", " in app/")] {
         let place = Place::fresh();
         place.write(format!("{directory}/a"), "1");
-        let git = |script: &str| {
-            outcome(Command::new("sh").args(["-ec", script]).current_dir(place.dir().join(directory))).1
-        };
+        let git = |script: &str| place.sh(&format!("cd {directory}; {script}"));
         git(
             "git init -q; git config user.name n; git config user.email n@example.org; git add a; git commit -qm Old",
         );

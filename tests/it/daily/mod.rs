@@ -13,12 +13,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::model_server::Step;
-use crate::support::run::Run;
-
-fn blocks(blocks: &[&str]) -> Run {
-    Run::new(blocks.iter().map(|block| Step::script(block))).flags(&["--dialect", "script"])
-}
+use crate::support::run::blocks;
 
 /// The exit code, stdout and stderr.
 fn outcome(command: &mut Command) -> (i32, String, String) {

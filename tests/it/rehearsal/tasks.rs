@@ -1,29 +1,17 @@
 //! Whole tasks, whose endings rest on what the view shows.
 
-use std::process::Command;
-
 use serde_json::json;
 
 use super::stage::VIEWS;
 use crate::support::model_server::Step;
-use crate::support::run::{Place, Run};
+use crate::support::run::{Place, Run, blocks};
 
 const COMMIT: &str = "git add .; git -c user.name=n -c user.email=e commit -qm first";
-
-fn sh(place: &Place, script: &str) -> String {
-    let output = Command::new("sh").args(["-ec", script]).current_dir(place.dir()).output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn blocks(blocks: &[&str]) -> Run {
-    Run::new(blocks.iter().map(|block| Step::script(block))).flags(&["--dialect", "script"])
-}
 
 /// A repository, and the path of its directory `src`.
 fn repository() -> (Place, String) {
     let place = Place::fresh();
-    sh(&place, &format!("git init -q; mkdir src; echo old | tee top src/a; {COMMIT}"));
+    place.sh(&format!("git init -q; mkdir src; echo old | tee top src/a; {COMMIT}"));
     let below = place.dir().join("src").display().to_string();
     (place, below)
 }
@@ -43,13 +31,13 @@ fn a_repository_is_seen_from_a_directory_below_its_top() {
 fn a_hard_reset_from_below_the_top_can_be_undone() {
     for view in VIEWS {
         let (place, below) = repository();
-        sh(&place, "echo unsaved | tee top src/a");
+        place.sh("echo unsaved | tee top src/a");
         let run = Run::new([Step::shell("git reset --hard"), Step::text("DONE: reset")]).at(&place);
         let ran = run.env("HH_TOOLS_VIEW", view).flags(&["--workdir", &below]).task("discard my edits");
-        assert_eq!(sh(&place, "cat top src/a"), "old\nold\n", "{view}: {}", ran.stdout);
+        assert_eq!(place.sh("cat top src/a"), "old\nold\n", "{view}: {}", ran.stdout);
         let undone =
             place.hh_tools().args(["undo", "--engine", "local", "--workdir", &below]).output().unwrap();
-        assert_eq!(sh(&place, "cat top src/a"), "unsaved\nunsaved\n", "{view}: {undone:?}");
+        assert_eq!(place.sh("cat top src/a"), "unsaved\nunsaved\n", "{view}: {undone:?}");
     }
 }
 
@@ -82,18 +70,18 @@ fn a_dry_run_shows_a_renamed_directory() {
 fn pythons_caches_take_one_line_and_a_diff_with_binary_files_applies() {
     let place = Place::fresh();
     let modules = "for n in a b c; do echo X = 1 >$n.py; done";
-    sh(&place, &format!("git init -q; {modules}; printf '__pycache__\\n*.o\\n' >.gitignore; {COMMIT}"));
+    place.sh(&format!("git init -q; {modules}; printf '__pycache__\\n*.o\\n' >.gitignore; {COMMIT}"));
     let block = "sed -i s/1/2/ a.py; printf '\\0' >a.o; /usr/bin/python3 -m compileall -q .";
     let run = || blocks(&[block; 3]).at(&place);
     let previewed = run().flags(&["--dry-run"]).task("set X to 2 in a.py").ending["diff"].clone();
     run().task("set X to 2 in a.py");
     let recorded = place.hh_tools().args(["diff", "--engine", "local"]).output().unwrap().stdout;
-    sh(&place, "git checkout -q .; git clean -qxfd");
+    place.sh("git checkout -q .; git clean -qxfd");
     for diff in [previewed.as_str().unwrap(), str::from_utf8(&recorded).unwrap()] {
         assert!(!diff.contains(".pyc") && diff.contains("4 changed paths in Python's caches"), "{diff}");
         assert!(diff.contains("Binary files /dev/null and b/a.o differ"), "{diff}");
         place.write("../diff", diff);
-        assert_eq!(sh(&place, "git apply ../diff; cat a.py; git checkout -q ."), "X = 2\n");
+        assert_eq!(place.sh("git apply ../diff; cat a.py; git checkout -q ."), "X = 2\n");
     }
 }
 

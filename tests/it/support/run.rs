@@ -56,12 +56,25 @@ impl Place {
         self.dir().join(path).symlink_metadata().is_ok()
     }
 
+    /// What a script prints in the working directory. It must succeed. Bytes beyond ASCII are escaped.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let output = Command::new("bash").args(["-ec", script]).current_dir(self.dir()).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        output.stdout.escape_ascii().to_string().replace("\\n", "\n")
+    }
+
     /// The binary, started in the working directory.
     pub fn hh_tools(&self) -> Command {
         let mut command = hh_tools(&self.state());
         command.current_dir(self.dir());
         command
     }
+}
+
+/// A model that writes these shell blocks, one a turn.
+pub fn blocks(blocks: &[&str]) -> Run {
+    Run::new(blocks.iter().map(|block| Step::script(block))).flags(&["--dialect", "script"])
 }
 
 pub struct Run {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Watch, brief, fingerprint, place_with, sh, task, undo};
+use super::{Watch, brief, fingerprint, place_with, task, undo};
 
 #[track_caller]
 fn check(setup: &str, action: &str, expected: &str) {
@@ -93,9 +93,9 @@ fn the_task_is_the_net_of_its_own_actions() {
     let place = place_with("echo x >kept; echo x >theirs");
     let mut watch = Watch::start(&place);
     watch.ask("checkpoint", json!({}));
-    sh(&place, "echo early >early");
+    place.sh("echo early >early");
     watch.act("echo 1 >made; echo 1 >scratch; echo y >kept");
-    sh(&place, "echo y >theirs");
+    place.sh("echo y >theirs");
     let changes = watch.act("echo 2 >made; rm scratch; echo x >kept");
     assert_eq!(brief(&changes["action"]), "~kept ~made -scratch");
     assert_eq!(brief(&changes["task"]), "+made");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{REPOSITORY, Watch, fingerprint, hh_tools, place_with, sh, task, task_beside, undo};
+use super::{REPOSITORY, Watch, fingerprint, hh_tools, place_with, task, task_beside, undo};
 use crate::support::run::Place;
 
 fn named_task(place: &Place, text: &str, script: &str) {
@@ -61,10 +61,10 @@ fn a_second_undo_retries_what_the_first_left() {
     task(&place, "echo new | tee a b");
     place.write("a", "theirs\n");
     hh_tools(&place, "undo --force");
-    assert_eq!(sh(&place, "cat a b"), "theirs\nold\n");
-    sh(&place, "echo new | tee a b");
+    assert_eq!(place.sh("cat a b"), "theirs\nold\n");
+    place.sh("echo new | tee a b");
     undo(&place);
-    assert_eq!(sh(&place, "cat a b"), "old\nnew\n");
+    assert_eq!(place.sh("cat a b"), "old\nnew\n");
 }
 
 #[test]
@@ -84,16 +84,16 @@ fn diff_shows_the_tasks_own_changes_whatever_came_after() {
         "echo new >a; git commit -qam second; rm c; echo made | tee b ../elsewhere",
         "echo x >theirs",
     );
-    let left = sh(&place, "cat a b");
+    let left = place.sh("cat a b");
     task(&place, "echo newer >a");
-    sh(&place, "rm b");
+    place.sh("rm b");
     assert!(hh_tools(&place, "diff").1.contains("--- a/a\n+++ b/a\n@@ -1 +1 @@\n-new\n+newer\n"));
 
     let patch = place.hh_tools().args(["diff", "2", "--engine", "local"]).output().unwrap().stdout;
     assert!(String::from_utf8_lossy(&patch).ends_with("/elsewhere\n@@ lines -0,0 +1 @@\n+made\n"));
     let copy = place_with("echo old >a; echo gone >c");
     copy.write("../patch", patch);
-    assert_eq!(sh(&copy, "git apply ../patch; cat a b; ls -A"), left + "a\nb\n");
+    assert_eq!(copy.sh("git apply ../patch; cat a b; ls -A"), left + "a\nb\n");
 
     let (code, error) = hh_tools(&place, "diff 3");
     assert!(code == 2 && error.contains("there is no task 3"), "{error}");
@@ -118,6 +118,6 @@ fn git_applies_the_diff_of_directories_moves_and_lone_carriage_returns() {
     task(&place, "rm -r sub; mkdir out; echo x >out/f; sed -i s/3/4/ bar; mv old new");
     let output = place.hh_tools().args(["diff", "--engine", "local"]).output().unwrap();
     copy.write("../patch", String::from_utf8(output.stdout).unwrap());
-    sh(&copy, "git apply ../patch");
+    copy.sh("git apply ../patch");
     assert_eq!(fingerprint(&copy), fingerprint(&place));
 }

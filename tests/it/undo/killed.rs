@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{REPOSITORY, Watch, fingerprint, hh_tools, place_with, sh, task, undo};
+use super::{REPOSITORY, Watch, fingerprint, hh_tools, place_with, task, undo};
 use crate::support::BINARY;
 use crate::support::run::{PATIENCE, Place};
 
@@ -58,7 +58,7 @@ fn an_undo_that_stopped_in_the_middle_of_a_file_is_finished() {
 
         undo_cut_short(&place);
         assert_ne!(fingerprint(&place), before);
-        sh(&place, "git fsck");
+        place.sh("git fsck");
 
         let (code, report) = hh_tools(&place, "undo");
         assert_eq!((code, fingerprint(&place)), (0, before), "{script}: {report}");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{STORE, Watch, brief, fingerprint, place_with, sh, task, undo};
+use super::{STORE, Watch, brief, fingerprint, place_with, task, undo};
 
 #[test]
 fn a_big_file_goes_back_without_a_copy_unless_it_was_written_in_place() {
@@ -21,10 +21,10 @@ fn a_big_file_goes_back_without_a_copy_unless_it_was_written_in_place() {
         let place = place_with("mkdir d; seq 900000 >d/big; tac d/big >d/twin; touch -r d/big d/twin");
         let before = fingerprint(&place);
         assert_eq!(task(&place, script)["undo_shortfall"], Value::Null, "{script}");
-        assert_eq!(!sh(&place, &format!("find {STORE} -size +5M")).is_empty(), is_copied, "{script}");
+        assert_eq!(!place.sh(&format!("find {STORE} -size +5M")).is_empty(), is_copied, "{script}");
         let (code, report) = undo(&place);
         assert_eq!((code, fingerprint(&place)), (0, before), "{script}: {report}");
-        assert_eq!(sh(&place, "stat -c %h d/big"), "1\n", "{script}");
+        assert_eq!(place.sh("stat -c %h d/big"), "1\n", "{script}");
     }
 }
 
@@ -43,10 +43,10 @@ fn a_file_that_was_moved_in_one_action_is_saved_when_the_next_destroys_it() {
 fn a_moved_file_that_someone_has_edited_since_stays_where_it_is() {
     let place = place_with("seq 900000 >big");
     task(&place, "mv big other");
-    sh(&place, "echo theirs >>other");
+    place.sh("echo theirs >>other");
     let (code, report) = undo(&place);
     assert!(code == 0 && report.contains("big: it was moved to other"), "{report}");
-    assert_eq!(sh(&place, "ls; tail -n 2 other"), "other\n900000\ntheirs\n");
+    assert_eq!(place.sh("ls; tail -n 2 other"), "other\n900000\ntheirs\n");
 }
 
 #[test]

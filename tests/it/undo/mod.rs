@@ -95,15 +95,8 @@ impl Watch {
 
 fn place_with(script: &str) -> Place {
     let place = Place::fresh();
-    sh(&place, script);
+    place.sh(script);
     place
-}
-
-/// Someone else, at work in the same directory.
-fn sh(place: &Place, script: &str) -> String {
-    let output = Command::new("bash").args(["-ec", script]).current_dir(place.dir()).output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    output.stdout.escape_ascii().to_string().replace("\\n", "\n")
 }
 
 /// A whole task of one action.
@@ -119,7 +112,7 @@ fn task(place: &Place, script: &str) -> Value {
 fn task_beside(place: &Place, script: &str, meanwhile: &str) -> Value {
     let mut watch = Watch::start(place);
     watch.ask("checkpoint", json!({"task": script}));
-    let changes = watch.act_while(script, || _ = sh(place, meanwhile));
+    let changes = watch.act_while(script, || _ = place.sh(meanwhile));
     watch.end();
     changes
 }
@@ -146,7 +139,7 @@ const FINGERPRINT: &str =
 
 /// All that undo promises to put back.
 fn fingerprint(place: &Place) -> String {
-    sh(place, FINGERPRINT)
+    place.sh(FINGERPRINT)
 }
 
 /// Such as `+created ~changed -deleted`.

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use rustix::process::{getegid, geteuid};
 
-use super::{FINGERPRINT, STORE, fingerprint, hh_tools, place_with, sh, task, undo};
+use super::{FINGERPRINT, STORE, fingerprint, hh_tools, place_with, task, undo};
 use crate::support::run::Place;
 
 /// The directory as the task left it, with its record as this user's, and its fingerprint from before.
@@ -19,8 +19,8 @@ fn unpack(fixture: &str) -> (Place, String) {
         r#"sed -i 's/"owner":\[0,0\]/"owner":{owner}/g' ../record/*.json; grep -q '"format":{format}' ../record/journal.json
            mkdir -p {STORE}/tasks; chmod 700 {STORE}; mv ../record {STORE}/tasks/{prefix:016x}-1-1"#
     );
-    sh(&place, &install);
-    let before = sh(&place, &format!("cd ../before; {FINGERPRINT}"));
+    place.sh(&install);
+    let before = place.sh(&format!("cd ../before; {FINGERPRINT}"));
     (place, before)
 }
 
@@ -60,8 +60,8 @@ fn they_are_part_of_the_history() {
 fn their_repositories_are_left_alone_after_later_work() {
     for fixture in ["1-commit", "2-commit"] {
         let (place, _) = unpack(fixture);
-        sh(&place, "git branch theirs; touch -d '1 hour' .git/refs/heads/theirs");
+        place.sh("git branch theirs; touch -d '1 hour' .git/refs/heads/theirs");
         assert!(undo(&place).1.contains("left alone .git: "));
-        assert_eq!(sh(&place, "git fsck; git show theirs:a"), "new\n");
+        assert_eq!(place.sh("git fsck; git show theirs:a"), "new\n");
     }
 }

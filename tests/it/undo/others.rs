@@ -5,9 +5,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::{
-    REPOSITORY, STORE, Watch, brief, fingerprint, hh_tools, place_with, sh, task, task_beside, undo,
-};
+use super::{REPOSITORY, STORE, Watch, brief, fingerprint, hh_tools, place_with, task, task_beside, undo};
 use crate::support::run::Place;
 
 fn open_log(place: &Place) -> File {
@@ -24,7 +22,7 @@ fn what_others_do_meanwhile_is_neither_listed_nor_undone() {
         ("~a +out +out/b", &Value::Null)
     );
     let (_, report) = undo(&place);
-    assert_eq!(sh(&place, "grep -r . | sort"), "a:old\nedited:theirs\nnew:theirs\nout/theirs:theirs\n");
+    assert_eq!(place.sh("grep -r . | sort"), "a:old\nedited:theirs\nnew:theirs\nout/theirs:theirs\n");
     assert!(!report.contains("edited"), "{report}");
 }
 
@@ -76,7 +74,7 @@ fn what_a_service_writes_to_its_open_log_is_not_reversed() {
         let mut service = open_log(&place);
         interleaved(&place, script, || writeln!(service, "served").unwrap(), "echo x >a");
         undo(&place);
-        assert_eq!(sh(&place, "ls; cat app.log"), "app.log\nstarted\nchecked\nserved\n", "{script}");
+        assert_eq!(place.sh("ls; cat app.log"), "app.log\nstarted\nchecked\nserved\n", "{script}");
     }
 }
 
@@ -84,7 +82,7 @@ fn what_a_service_writes_to_its_open_log_is_not_reversed() {
 fn an_edit_that_the_task_overwrites_is_kept_and_comes_back() {
     for (first, rest) in [("sort f >t", "mv t f"), ("true", "echo new >f"), ("true", "rm f")] {
         let place = place_with("echo old >f");
-        let changes = interleaved(&place, first, || _ = sh(&place, "echo theirs >>f"), rest);
+        let changes = interleaved(&place, first, || _ = place.sh("echo theirs >>f"), rest);
         let (told, kept) = changes["overwritten"].as_str().unwrap().split_once(" is kept as ").unwrap();
         assert!(told.starts_with("another process changed f while the task ran"), "{told}");
         undo(&place);
@@ -95,9 +93,9 @@ fn an_edit_that_the_task_overwrites_is_kept_and_comes_back() {
 #[test]
 fn an_edit_between_two_of_the_tasks_writes_loses_neither_earlier_version() {
     let place = place_with("echo old >f");
-    interleaved(&place, "echo first >f", || _ = sh(&place, "echo theirs >>f"), "echo second >f");
+    interleaved(&place, "echo first >f", || _ = place.sh("echo theirs >>f"), "echo second >f");
     undo(&place);
-    let kept = sh(&place, &format!("cat {STORE}/kept/*-overwritten/*"));
+    let kept = place.sh(&format!("cat {STORE}/kept/*-overwritten/*"));
     assert_eq!((place.read("f").as_str(), kept.as_str()), ("first\ntheirs\n", "old\nfirst\ntheirs\n"));
 }
 
@@ -118,7 +116,7 @@ fn a_file_that_was_written_in_place_keeps_its_other_names() {
     task(&place, "echo new >a");
     let (code, report) = undo(&place);
     assert_eq!(
-        (code, sh(&place, "cat a b ../outside; stat -c %h a").as_str()),
+        (code, place.sh("cat a b ../outside; stat -c %h a").as_str()),
         (0, "old\nold\nold\n3\n"),
         "{report}"
     );
@@ -131,7 +129,7 @@ fn a_moved_file_stays_when_its_old_name_is_taken() {
     task(&place, "mv a b");
     place.write("a", "newer\n");
     let (_, report) = undo(&place);
-    assert_eq!(sh(&place, "grep -r . | sort"), "a:newer\nb:precious\n", "{report}");
+    assert_eq!(place.sh("grep -r . | sort"), "a:newer\nb:precious\n", "{report}");
 }
 
 #[test]
@@ -139,9 +137,9 @@ fn of_two_tasks_that_overlap_undo_reverses_one() {
     let place = place_with("");
     interleaved(&place, "echo x >outer", || _ = task(&place, "echo x >inner"), "true");
     let (_, report) = undo(&place);
-    assert_eq!(sh(&place, "ls"), "inner\n", "{report}");
+    assert_eq!(place.sh("ls"), "inner\n", "{report}");
     hh_tools(&place, "undo --earlier");
-    assert_eq!(sh(&place, "ls"), "");
+    assert_eq!(place.sh("ls"), "");
 }
 
 #[test]
@@ -158,7 +156,7 @@ fn an_edit_is_noticed_whatever_the_task_did_before_it() {
         let place = place_with("echo old >f");
         let mut left = String::new();
         let edit = || {
-            sh(&place, theirs);
+            place.sh(theirs);
             left = fingerprint(&place);
         };
         let changes = interleaved(&place, &format!("({first})"), edit, "true");
@@ -188,23 +186,23 @@ fn the_tasks_own_processes_are_never_taken_for_someone_else() {
             "{script}"
         );
         undo(&place);
-        assert_eq!(sh(&place, "ls; cat f"), "f\nold\n", "{script}");
+        assert_eq!(place.sh("ls; cat f"), "f\nold\n", "{script}");
     }
 }
 
 #[test]
 fn a_look_at_a_repository_does_not_tie_the_task_to_someone_elses_commit() {
     let place = place_with(&format!("{REPOSITORY}; touch -d yesterday a"));
-    let commit = || _ = sh(&place, "echo x >c; git add c; git commit -qm theirs");
+    let commit = || _ = place.sh("echo x >c; git add c; git commit -qm theirs");
     assert_eq!(brief(&interleaved(&place, "git status -s; echo t >t", commit, "true")["task"]), "+t");
     undo(&place);
-    assert_eq!(sh(&place, "ls; git status -s"), "a\nc\n");
+    assert_eq!(place.sh("ls; git status -s"), "a\nc\n");
 }
 
 #[test]
 fn what_the_record_cannot_follow_is_said() {
     let place = place_with("mkdir d; echo old >a; ln a b");
-    let moved = interleaved(&place, "echo task >d/f", || _ = sh(&place, "mv d e"), "true");
+    let moved = interleaved(&place, "echo task >d/f", || _ = place.sh("mv d e"), "true");
     assert_eq!(moved["unseen"], "someone moved d while the task wrote there");
     assert!(
         task(&place, "echo task >>a; sed -i s/t/T/ a")["unseen"].as_str().unwrap().contains("several names")

@@ -8,7 +8,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::json;
 
-use super::{REPOSITORY, STORE, Watch, fingerprint, hh_tools, place_with, sh};
+use super::{REPOSITORY, STORE, Watch, fingerprint, hh_tools, place_with};
 use crate::support::run::Place;
 
 const FILES: [&str; 6] = ["a", "b", "c", "d/e", "d/f", "g/h"];
@@ -65,7 +65,7 @@ impl Round {
 
     fn person(&mut self) {
         let step = self.step(&PERSON_STEPS);
-        sh(&self.place, &step);
+        self.place.sh(&step);
         self.log.push(format!("person: {step}"));
     }
 
@@ -96,21 +96,21 @@ impl Round {
 
     fn undo(&mut self, command: &str) {
         let lines = |place: &Place, script: &str| {
-            sh(place, script).lines().map(str::to_owned).collect::<BTreeSet<_>>()
+            place.sh(script).lines().map(str::to_owned).collect::<BTreeSet<_>>()
         };
         let written = "grep -rhos --exclude-dir=.git 'person-[0-9]*'";
         let before = lines(&self.place, &format!("{written} . || true"));
         let (code, report) = hh_tools(&self.place, command);
         self.log.push(format!("{command}: {report}"));
         assert_eq!(code, 0);
-        sh(&self.place, "git fsck --full --strict; git log --all --stat; git status");
+        self.place.sh("git fsck --full --strict; git log --all --stat; git status");
         let after = lines(&self.place, &format!("{written} . {STORE}/kept || true"));
         assert_eq!(before.difference(&after).collect::<Vec<_>>(), Vec::<&String>::new(), "these are gone");
     }
 
     /// All that undo promises to put back. A refresh of git's index is no change.
     fn state(&self) -> Vec<String> {
-        let all = fingerprint(&self.place) + &sh(&self.place, "git ls-files --stage");
+        let all = fingerprint(&self.place) + &self.place.sh("git ls-files --stage");
         all.lines().filter(|line| !line.ends_with(" ./.git/index")).map(str::to_owned).collect()
     }
 

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use super::{
-    REPOSITORY, STORE, Watch, brief, fingerprint, hh_tools, place_with, sh, task, task_beside, undo,
-};
+use super::{REPOSITORY, STORE, Watch, brief, fingerprint, hh_tools, place_with, task, task_beside, undo};
 use crate::support::run::Place;
 
 const COMMIT: &str = "echo new >a; echo new >b; git add .; git commit -qm second";
@@ -42,14 +40,14 @@ fn a_repository_that_someone_has_worked_in_since_is_left_alone() {
         ["echo x >c; git add c; git commit -qm theirs", "git branch theirs", "git tag v1", "git gc -q"]
     {
         let place = after_a_commit();
-        sh(&place, since);
+        place.sh(since);
         let before = fingerprint(&place);
         let (code, report) = undo(&place);
         assert!(report.contains("left alone .git: someone else has worked in the repository"), "{report}");
         assert_eq!((code, fingerprint(&place)), (0, before), "{since}");
 
         hh_tools(&place, "undo --force");
-        assert_eq!(sh(&place, "git fsck; git show HEAD:b; cat a"), "new\nold\n", "{since}");
+        assert_eq!(place.sh("git fsck; git show HEAD:b; cat a"), "new\nold\n", "{since}");
     }
 }
 
@@ -57,11 +55,11 @@ fn a_repository_that_someone_has_worked_in_since_is_left_alone() {
 fn looking_at_a_repository_is_no_work_in_it() {
     let place = after_a_commit();
     let refresh = "touch -d '1 hour ago' a; git status --short";
-    let index = sh(&place, "cksum .git/index");
+    let index = place.sh("cksum .git/index");
     assert_eq!(brief(&task(&place, refresh)["task"]), "");
-    assert_ne!(sh(&place, "cksum .git/index"), index);
+    assert_ne!(place.sh("cksum .git/index"), index);
     undo(&place);
-    assert_eq!(sh(&place, "git fsck; git status --short; git log --format=%s"), "first\n");
+    assert_eq!(place.sh("git fsck; git status --short; git log --format=%s"), "first\n");
 }
 
 #[test]
@@ -70,12 +68,12 @@ fn a_commit_by_someone_else_during_the_task_survives() {
     let place = place_with(REPOSITORY);
     assert_eq!(brief(&task_beside(&place, "echo new >a", theirs)["task"]), "~a");
     undo(&place);
-    assert_eq!(sh(&place, "git fsck; cat a; git log -1 --format=%s"), "old\ntheirs\n");
+    assert_eq!(place.sh("git fsck; cat a; git log -1 --format=%s"), "old\ntheirs\n");
 
     let place = place_with(REPOSITORY);
     assert!(task_beside(&place, COMMIT, theirs)["undo_shortfall"].as_str().unwrap().contains(".git"));
     undo(&place);
-    assert_eq!(sh(&place, "git fsck; git log --oneline | wc -l"), "3\n");
+    assert_eq!(place.sh("git fsck; git log --oneline | wc -l"), "3\n");
 }
 
 #[test]
@@ -83,11 +81,11 @@ fn a_branch_made_between_two_actions_keeps_its_commit() {
     let place = place_with(REPOSITORY);
     let mut watch = Watch::start(&place);
     watch.act(COMMIT);
-    sh(&place, "git branch theirs");
+    place.sh("git branch theirs");
     assert!(watch.act("git commit -qm third --allow-empty")["undo_shortfall"].is_string());
     watch.end();
     hh_tools(&place, "undo --force");
-    assert_eq!(sh(&place, "git fsck; git show theirs:b"), "new\n");
+    assert_eq!(place.sh("git fsck; git show theirs:b"), "new\n");
 }
 
 #[test]
@@ -95,11 +93,11 @@ fn a_commit_in_a_linked_work_tree_goes_back_whole_or_not_at_all() {
     let place = place_with(&format!("mkdir ../main; cd ../main; {REPOSITORY}; git worktree add -q ../work"));
     let state = "git status --short; git log --format=%s; cat a";
     task(&place, COMMIT);
-    assert_eq!((undo(&place).0, sh(&place, state).as_str()), (0, "first\nold\n"));
+    assert_eq!((undo(&place).0, place.sh(state).as_str()), (0, "first\nold\n"));
     task(&place, COMMIT);
-    sh(&place, "git -C ../main branch theirs work");
+    place.sh("git -C ../main branch theirs work");
     undo(&place);
-    assert_eq!(sh(&place, state), "second\nfirst\nnew\n");
+    assert_eq!(place.sh(state), "second\nfirst\nnew\n");
 }
 
 #[test]
@@ -107,21 +105,21 @@ fn a_bare_repository_is_one_too() {
     let setup = format!("mkdir app; (cd app; {REPOSITORY}); git clone -q --bare --template= app hub");
     let place = place_with(&format!("{setup}; cd app; {COMMIT}"));
     task(&place, "git -C app push -q ../hub main");
-    sh(&place, "git -C hub branch theirs main");
+    place.sh("git -C hub branch theirs main");
     assert!(undo(&place).1.contains("left alone hub: "));
-    sh(&place, "git -C hub fsck");
+    place.sh("git -C hub fsck");
 
     task(&place, "git clone -q --bare --template= app new");
-    sh(&place, "git -C new branch theirs main");
+    place.sh("git -C new branch theirs main");
     assert!(undo(&place).1.contains("left alone new: "));
-    sh(&place, "git -C new fsck");
+    place.sh("git -C new fsck");
 }
 
 #[test]
 fn a_repository_with_a_file_whose_copy_is_gone_stays_as_it_is() {
     let place = place_with(&format!("{REPOSITORY}; truncate -s 20M .git/big"));
     task(&place, &format!("{COMMIT}; rm .git/big"));
-    sh(&place, &format!("find {STORE} -size +19M -delete"));
+    place.sh(&format!("find {STORE} -size +19M -delete"));
     let before = fingerprint(&place);
     let (code, report) = undo(&place);
     assert_eq!((code, fingerprint(&place)), (1, before), "{report}");
@@ -134,7 +132,7 @@ fn commits_are_walked_back_one_at_a_time() {
     task(&place, COMMIT);
     task(&place, "echo newer >a; git commit -qam second");
     undo(&place);
-    assert_eq!(sh(&place, "git fsck; git status --short; cat a"), "new\n");
+    assert_eq!(place.sh("git fsck; git status --short; cat a"), "new\n");
     let (_, report) = hh_tools(&place, "undo --earlier");
     assert_eq!(fingerprint(&place), before, "{report}");
 }

@@ -1,7 +1,7 @@
 //! The same promises for tasks that `hh-tools run` has done.
 
 use super::killed::undo_cut_short;
-use super::{REPOSITORY, STORE, fingerprint, hh_tools, place_with, sh, undo};
+use super::{REPOSITORY, STORE, fingerprint, hh_tools, place_with, undo};
 use crate::support::model_server::Step;
 use crate::support::run::{Place, Ran, Run};
 
@@ -26,9 +26,9 @@ fn a_commit_goes_back_unless_someone_has_built_on_it() {
     );
 
     run(&place, commit);
-    sh(&place, "git commit -qm theirs --allow-empty");
+    place.sh("git commit -qm theirs --allow-empty");
     assert!(undo(&place).1.starts_with("left alone .git: "));
-    assert_eq!(sh(&place, "git fsck; git status --short; git log --format=%s"), "theirs\nsecond\nfirst\n");
+    assert_eq!(place.sh("git fsck; git status --short; git log --format=%s"), "theirs\nsecond\nfirst\n");
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn undo_passes_over_a_look() {
     run(&place, "echo x >b");
     run(&place, "cat a b");
     undo(&place);
-    assert_eq!(sh(&place, "ls"), "a\n");
+    assert_eq!(place.sh("ls"), "a\n");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn of_two_runs_that_overlap_undo_reverses_one() {
     place.write("../go", "");
     assert_eq!(outer.finish().ending["changes"].as_array().unwrap().len(), 1);
     undo(&place);
-    assert_eq!(sh(&place, "ls"), "inner\n");
+    assert_eq!(place.sh("ls"), "inner\n");
 }
 
 #[test]
@@ -81,12 +81,9 @@ fn the_store_does_not_grow_with_the_number_of_tasks_and_undos() {
         run(&place, &format!("echo {round} >>log; echo {round} >>disk"));
         assert!(undo(&place).1.starts_with("restored   disk\nrestored   log\n"));
     }
-    assert_eq!(
-        sh(&place, &format!("cd {STORE}; ls tasks | wc -l; ls kept | wc -l")).lines().max(),
-        Some("21")
-    );
+    assert_eq!(place.sh(&format!("cd {STORE}; ls tasks | wc -l; ls kept | wc -l")).lines().max(), Some("21"));
     let mebibytes: u32 =
-        sh(&place, &format!("du -smc disk {STORE} | tail -1 | cut -f1")).trim().parse().unwrap();
+        place.sh(&format!("du -smc disk {STORE} | tail -1 | cut -f1")).trim().parse().unwrap();
     assert!(mebibytes <= 2, "{mebibytes} MiB");
 }
 
@@ -97,7 +94,7 @@ fn thousands_of_new_files_are_counted_truly() {
     assert!(ran.stderr.contains("… and 1985 more") && ran.stderr.contains("hh-tools undo"), "{}", ran.stderr);
     assert!(hh_tools(&place, "history").1.contains(" and 1997 more"));
     undo(&place);
-    assert_eq!(sh(&place, "ls"), "");
+    assert_eq!(place.sh("ls"), "");
 
     let ending = run(&place, "seq 2500 | xargs touch").ending;
     assert_eq!(

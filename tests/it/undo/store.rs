@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use super::{STORE, Watch, hh_tools, place_with, sh, task, task_beside, undo};
+use super::{STORE, Watch, hh_tools, place_with, task, task_beside, undo};
 use crate::support::run::Place;
 
 fn mebibytes(place: &Place, path: &str) -> u64 {
-    sh(place, &format!("du -sm {path} | cut -f1")).trim().parse().unwrap()
+    place.sh(&format!("du -sm {path} | cut -f1")).trim().parse().unwrap()
 }
 
 /// Makes all in the store two weeks old, and has it pruned.
 fn let_two_weeks_pass(place: &Place) {
-    sh(place, &format!("find {STORE} -exec touch -h -d '15 days ago' {{}} +"));
+    place.sh(&format!("find {STORE} -exec touch -h -d '15 days ago' {{}} +"));
     task(place, "echo x >t; rm t");
 }
 
@@ -20,9 +20,9 @@ fn the_store_is_private_and_holds_only_what_undo_needs() {
     let place = place_with("head -c 4M /dev/urandom >bystander; head -c 5M /dev/urandom >changed");
     task(&place, ": 1<>bystander; echo 1 >changed");
     task(&place, "true");
-    assert_eq!(sh(&place, &format!("stat -c %a {STORE}; ls {STORE}/tasks | wc -l")), "700\n1\n");
+    assert_eq!(place.sh(&format!("stat -c %a {STORE}; ls {STORE}/tasks | wc -l")), "700\n1\n");
     assert_eq!(mebibytes(&place, STORE), 6);
-    assert_eq!((undo(&place).0, sh(&place, "wc -c <changed").as_str()), (0, "5242880\n"));
+    assert_eq!((undo(&place).0, place.sh("wc -c <changed").as_str()), (0, "5242880\n"));
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn the_store_is_bounded_in_bytes() {
     let used = mebibytes(&place, STORE);
     assert!((128..=128 + 2 * 15).contains(&used), "{used} MiB");
     assert_eq!((undo(&place).0, hh_tools(&place, "undo --earlier").0), (0, 0));
-    assert_eq!(sh(&place, "tail -n 1 data"), "10\n");
+    assert_eq!(place.sh("tail -n 1 data"), "10\n");
 }
 
 #[test]
@@ -43,12 +43,12 @@ fn a_sparse_file_stays_sparse_in_the_store_and_after_undo() {
     for script in ["rm disk", "echo new | dd of=disk conv=notrunc"] {
         let place =
             place_with("echo start >disk; truncate -s 7M disk; echo middle >>disk; truncate -s 15M disk");
-        let before = sh(&place, "cksum disk");
+        let before = place.sh("cksum disk");
         task(&place, script);
         assert_eq!(mebibytes(&place, STORE), 1, "{script}");
         undo(&place);
         assert_eq!((mebibytes(&place, STORE), mebibytes(&place, "disk")), (1, 1), "{script}");
-        assert_eq!(sh(&place, "cksum disk"), before);
+        assert_eq!(place.sh("cksum disk"), before);
     }
 }
 
@@ -57,9 +57,9 @@ fn pruning_drops_old_records_and_what_the_task_surely_wrote() {
     let place = place_with("echo old >a");
     task(&place, "echo new >a; mkdir d; echo new >d/b");
     undo(&place);
-    sh(&place, &format!("ls {STORE}/kept/*/d/b; mkdir {STORE}/tasks/of-another-directory"));
+    place.sh(&format!("ls {STORE}/kept/*/d/b; mkdir {STORE}/tasks/of-another-directory"));
     let_two_weeks_pass(&place);
-    assert_eq!(sh(&place, &format!("find {STORE} -mindepth 2")), "");
+    assert_eq!(place.sh(&format!("find {STORE} -mindepth 2")), "");
 }
 
 #[test]
@@ -69,11 +69,11 @@ fn pruning_never_drops_what_a_person_may_have_written() {
     hh_tools(&place, "undo --force");
     task(&place, "echo new >c");
     undo(&place);
-    sh(&place, &format!("echo edited where it was kept >$(echo {STORE}/kept/*/c)"));
+    place.sh(&format!("echo edited where it was kept >$(echo {STORE}/kept/*/c)"));
 
     let_two_weeks_pass(&place);
     assert_eq!(
-        sh(&place, &format!("ls -A; ls {STORE}/tasks; cat {STORE}/kept/*/* | sort")),
+        place.sh(&format!("ls -A; ls {STORE}/tasks; cat {STORE}/kept/*/* | sort")),
         "edited where it was kept\nsaved over it\n"
     );
 }
@@ -86,7 +86,7 @@ fn pruning_spares_all_that_was_kept_by_an_undo_that_was_not_whole() {
     let (_, report) = undo(&place);
     assert!(!place.has("a.gz"), "{report}");
     let_two_weeks_pass(&place);
-    assert_eq!(sh(&place, &format!("ls {STORE}/tasks; gzip -dc {STORE}/kept/*/a.gz")), "precious\n");
+    assert_eq!(place.sh(&format!("ls {STORE}/tasks; gzip -dc {STORE}/kept/*/a.gz")), "precious\n");
 }
 
 #[test]
@@ -99,10 +99,10 @@ fn a_damaged_or_foreign_record_changes_nothing() {
     ] {
         let place = place_with("echo old >a");
         task(&place, "echo new >a");
-        sh(&place, &format!("cd {STORE}/tasks/*; {harm}"));
+        place.sh(&format!("cd {STORE}/tasks/*; {harm}"));
         let (found_code, report) = undo(&place);
         assert!(found_code == code && report.contains(message), "{harm}: {report}");
-        assert_eq!(sh(&place, "ls -A; cat a"), "a\nnew\n");
+        assert_eq!(place.sh("ls -A; cat a"), "a\nnew\n");
 
         task(&place, "echo newer >a");
         assert_eq!((undo(&place).0, place.read("a").as_str()), (0, "new\n"));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Watch, place_with, sh, task, undo};
+use super::{Watch, place_with, task, undo};
 use crate::support::model_server::Step;
 use crate::support::run::Run;
 
@@ -44,9 +44,9 @@ fn a_task_whose_host_was_killed_can_be_undone() {
     let mut watch = Watch::start(&place);
     watch.hang_after("echo new >a; echo new >b");
     watch.end();
-    sh(&place, "echo later >c");
+    place.sh("echo later >c");
     undo(&place);
-    assert_eq!(sh(&place, "grep -r . | sort"), "a:old\nc:later\n");
+    assert_eq!(place.sh("grep -r . | sort"), "a:old\nc:later\n");
 }
 
 #[test]
@@ -58,9 +58,9 @@ fn a_task_whose_executor_was_killed_can_be_undone() {
     drop(watch);
     // Only the time tells this edit from the task's.
     sleep(Duration::from_millis(600));
-    sh(&place, "echo later | tee c d");
+    place.sh("echo later | tee c d");
     undo(&place);
-    assert_eq!(sh(&place, "grep -r . | sort"), "a:old\nc:later\nd:later\n");
+    assert_eq!(place.sh("grep -r . | sort"), "a:old\nc:later\nd:later\n");
 }
 
 #[test]
@@ -88,10 +88,10 @@ fn two_tasks_at_once_keep_their_own_changes() {
 
     other.end();
     undo(&place);
-    assert_eq!(sh(&place, "cat a b"), "one\nold\n");
+    assert_eq!(place.sh("cat a b"), "one\nold\n");
     task(&place, "echo x >later");
     one.ask("undo", json!({}));
-    assert_eq!(sh(&place, "cat a b later"), "old\nold\nx\n");
+    assert_eq!(place.sh("cat a b later"), "old\nold\nx\n");
 }
 
 #[test]

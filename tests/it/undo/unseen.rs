@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::runs::calls;
-use super::{Watch, brief, fingerprint, hh_tools, place_with, sh, task, undo};
+use super::{Watch, brief, fingerprint, hh_tools, place_with, task, undo};
 use crate::support::BINARY;
 use crate::support::container::Container;
 use crate::support::executor::eventually;
@@ -83,12 +83,12 @@ fn a_32_bit_program_is_named_and_what_it_changed_here_goes_back_on_request() {
     let place = place_with("echo old >a");
     let unlink = r#"static char a[] = "a"; int main() { __asm__ volatile("int $0x80" :: "a"(10), "b"(a)); }"#;
     place.write("../unlink32.c", unlink);
-    sh(&place, "cc -no-pie ../unlink32.c -o ../unlink32");
+    place.sh("cc -no-pie ../unlink32.c -o ../unlink32");
     let changes = task(&place, "../unlink32");
     assert_eq!((&changes["unseen"], place.has("a")), (&json!("unlink32 is a 32-bit program"), false));
     assert!(undo(&place).1.contains("left alone a: it changed while the task ran"));
     hh_tools(&place, "undo --force");
-    assert_eq!(sh(&place, "cat a"), "old\n");
+    assert_eq!(place.sh("cat a"), "old\n");
 }
 
 /// The store is too small for `/w/big.log`, and on another disk, so that no link can keep it.
