@@ -1,7 +1,7 @@
 //! A private attempt in brief: the real run shows the one that counts in full.
 
 use super::caption::{Caption, count};
-use super::safe::{one_line, shortened, spelled_out};
+use super::safe::{printable, shortened, spelled_out};
 use crate::agent::{ChangeKind, FileChange, folded};
 
 const LINE_CHARS: usize = 110;
@@ -21,9 +21,10 @@ pub fn rehearsal_lines(
         format!(" … {}", count(caption.body.len(), "more line"))
     };
     let mut lines = vec![format!("◦ rehearsed {}{more}", shortened(caption.title.clone(), LINE_CHARS))];
+    let text = printable(text).replace('\t', "    ");
     let printed: Vec<_> = text.lines().filter(|line| *line != "exit=0").collect();
     let results = match (outside, ok, changes) {
-        (Some(outside), ..) => vec![format!("it {outside}")],
+        (Some(outside), ..) => vec![format!("it {}", spelled_out(outside))],
         (None, false, _) => {
             printed[printed.len().saturating_sub(SHOWN_LINES)..].iter().map(|line| line.to_string()).collect()
         }
@@ -32,10 +33,10 @@ pub fn rehearsal_lines(
             let first = printed.iter().take(SHOWN_LINES).map(|line| line.to_string());
             [format!("prints {}", count(printed.len(), "line"))].into_iter().chain(first).collect()
         }
-        (None, true, []) => vec![format!("prints {}", printed.first().unwrap_or(&"nothing"))],
+        (None, true, []) => vec![format!("prints {}", printed.first().map_or("nothing", |line| line.trim()))],
         (None, true, changes) => vec![would_do(changes)],
     };
-    lines.extend(results.iter().map(|result| format!("    {}", one_line(result, LINE_CHARS))));
+    lines.extend(results.into_iter().map(|result| format!("    {}", shortened(result, LINE_CHARS))));
     lines
 }
 

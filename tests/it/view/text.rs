@@ -64,6 +64,13 @@ fn each_step_is_shown_once_and_the_answer_stands_alone() {
 }
 
 #[test]
+fn a_rehearsal_keeps_the_layout_of_what_it_prints() {
+    let run = text_run([Step::script("cat a.yml")]).flags(&["--harness", "simple"]);
+    let ran = run.file("a.yml", "db:\n  \x1b[2Jport:  80\n").task("show a.yml");
+    assert!(ran.stderr.contains("    prints 2 lines\n    db:\n      port:  80\n"), "{}", ran.stderr);
+}
+
+#[test]
 fn a_timeout_is_explained() {
     let ran = text_run([Step::shell("echo begun; sleep 60"), Step::text("DONE: no")])
         .flags(&["--command-timeout", "1", "--max-nudges", "0"])
