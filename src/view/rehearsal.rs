@@ -23,17 +23,18 @@ pub fn rehearsal_lines(
     let mut lines = vec![format!("◦ rehearsed {}{more}", shortened(caption.title.clone(), LINE_CHARS))];
     let text = printable(text).replace('\t', "    ");
     let printed: Vec<_> = text.lines().filter(|line| *line != "exit=0").collect();
+    let last = printed[printed.len().saturating_sub(SHOWN_LINES)..].iter().map(|line| line.to_string());
     let results = match (outside, ok, changes) {
         (Some(outside), ..) => vec![format!("it {}", spelled_out(outside))],
-        (None, false, _) => {
-            printed[printed.len().saturating_sub(SHOWN_LINES)..].iter().map(|line| line.to_string()).collect()
-        }
+        (None, false, _) => last.collect(),
         // It may be the answer, which then need not wait for a second opinion.
         (None, true, []) if printed.len() > 1 => {
             let first = printed.iter().take(SHOWN_LINES).map(|line| line.to_string());
             [format!("prints {}", count(printed.len(), "line"))].into_iter().chain(first).collect()
         }
         (None, true, []) => vec![format!("prints {}", printed.first().map_or("nothing", |line| line.trim()))],
+        // A reviewer wants to see how the tests end, or what a commit holds.
+        (None, true, changes) if text.starts_with("exit=") => last.chain([would_do(changes)]).collect(),
         (None, true, changes) => vec![would_do(changes)],
     };
     lines.extend(results.into_iter().map(|result| format!("    {}", shortened(result, LINE_CHARS))));

@@ -71,6 +71,13 @@ fn a_rehearsal_keeps_the_layout_of_what_it_prints() {
 }
 
 #[test]
+fn a_rehearsal_that_changes_a_file_shows_how_its_output_ends() {
+    let run = text_run([Step::script("seq 9 | tee n")]).flags(&["--harness", "simple"]);
+    let shown = run.task("write n").stderr;
+    assert!(shown.contains("tee n\n    6\n    7\n    8\n    9\n    would create n\n"), "{shown}");
+}
+
+#[test]
 fn a_timeout_is_explained() {
     let ran = text_run([Step::shell("echo begun; sleep 60"), Step::text("DONE: no")])
         .flags(&["--command-timeout", "1", "--max-nudges", "0"])
