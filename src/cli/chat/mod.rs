@@ -103,7 +103,7 @@ fn obey(line: ChatLine, assistant: &mut Assistant, interrupt: &Interrupt) -> Res
             with_records(assistant, interrupt, |records| records.undo(Undo { earlier, force }))?;
         }
         ChatLine::Jobs => match &assistant.session.sandbox.jobs.list()[..] {
-            [] => print("There are no jobs.\n")?,
+            [] => print("There are no jobs on terminals. `!ps x` lists those in the background too.\n")?,
             jobs => print(view::printable(&jobs.join("\n")) + "\n")?,
         },
         ChatLine::Stop(name) if assistant.session.sandbox.jobs.stop(name) => print("It is stopped.\n")?,
