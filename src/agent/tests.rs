@@ -86,6 +86,10 @@ impl World for Fake {
         &self.record
     }
 
+    fn next_to_undo(&mut self, _: &[&str]) -> Result<Option<String>, Halt> {
+        Ok(None)
+    }
+
     fn undo(&mut self, _: &[&str]) -> Result<Option<Restored>, Halt> {
         Ok(None)
     }

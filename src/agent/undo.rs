@@ -11,7 +11,7 @@ use super::event::Basis;
 use super::halt::Halt;
 use super::prompt;
 use super::report::{ChangeKind, for_people, some_of};
-use super::settings::Grant;
+use super::settings::{Grant, Task};
 use super::stall::Stall;
 use super::step::Step;
 use super::work::Work;
@@ -32,17 +32,16 @@ pub fn if_asked_for(work: &mut Work) -> Result<Option<Outcome>, Halt> {
     };
     if !goal.says_only_undo() && !work.says_yes(&prompt::undo_question(previous, &task.text))? {
         return Ok(None);
-    } else if work.settings.grant == Grant::DryRun {
-        return Ok(Some(Outcome::Previewed(format!("`{COMMAND}` would take the last task back."))));
-    } else if work.settings.grant == Grant::Review
-        && work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err()
-    {
+    }
+    let (ours, not_ours) = (own_tasks(task), Outcome::stopped(Stall::Absent(NOT_OURS.into())));
+    let Some(target) = work.world.next_to_undo(&ours)? else { return Ok(Some(not_ours)) };
+    if work.settings.grant == Grant::DryRun {
+        return Ok(Some(Outcome::Previewed(format!("`{COMMAND}` would take back {target}"))));
+    } else if work.settings.grant == Grant::Review && !is_approved(work, &target)? {
         return Ok(Some(Outcome::stopped(Stall::Declined(None))));
     }
-    // Somebody else's task may be the newest in this directory.
-    let ours = Vec::from_iter(task.earlier.iter().map(|recap| recap.task.as_str()));
     Ok(Some(match work.world.undo(&ours)? {
-        None => Outcome::stopped(Stall::Absent(NOT_OURS.into())),
+        None => not_ours,
         Some(undone) if undone.skipped.is_empty() => {
             Outcome::Done { summary: undone_in_words(&undone), basis: Basis::Unverified }
         }
@@ -55,17 +54,19 @@ pub fn as_a_tool(work: &mut Work) -> Result<String, Halt> {
     if let Some(last) = work.pending.iter().rposition(|step| step.wrote) {
         let dropped = commands(&work.pending.split_off(last));
         return Ok(format!("[dropped before it had run for real: {dropped}]"));
-    } else if !work.runs_at_once()
-        && (work.settings.grant != Grant::Review
-            || work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_err())
-    {
-        return Ok("[error: the person has not allowed that]".to_owned());
     }
-    let ours = Vec::from_iter(work.task.earlier.iter().map(|recap| recap.task.as_str()));
-    let text = work
-        .world
-        .undo(&ours)?
-        .map_or_else(|| format!("[error: {NOT_OURS}]"), |undone| undone_in_words(&undone));
+    let ours = own_tasks(work.task);
+    let undone = match work.world.next_to_undo(&ours)? {
+        None => None,
+        Some(target)
+            if work.runs_at_once()
+                || (work.settings.grant == Grant::Review && is_approved(work, &target)?) =>
+        {
+            work.world.undo(&ours)?
+        }
+        Some(_) => return Ok("[error: the person has not allowed that]".to_owned()),
+    };
+    let text = undone.map_or_else(|| format!("[error: {NOT_OURS}]"), |undone| undone_in_words(&undone));
     let step = Step {
         answered: true,
         output: Some(text.clone()),
@@ -74,6 +75,16 @@ pub fn as_a_tool(work: &mut Work) -> Result<String, Halt> {
     work.world.accept(&step)?;
     work.real.push(Rc::new(step));
     Ok(text)
+}
+
+/// Somebody else's task may be the newest in this directory.
+fn own_tasks(task: &Task) -> Vec<&str> {
+    task.earlier.iter().map(|recap| recap.task.as_str()).collect()
+}
+
+fn is_approved(work: &mut Work, target: &str) -> Result<bool, Halt> {
+    work.notice(format!("this takes back {target}"));
+    Ok(work.world.confirm(COMMAND.into(), "review", Some(String::new()))?.is_ok())
 }
 
 pub fn undone_in_words(undone: &Restored) -> String {

@@ -31,6 +31,9 @@ pub trait World {
     /// All that the task has changed for real.
     fn record(&self) -> &TaskChanges;
 
+    /// What `undo` would reverse, in words.
+    fn next_to_undo(&mut self, tasks: &[&str]) -> Result<Option<String>, Halt>;
+
     /// Reverses the newest task that changed something, if its text is one of `tasks`.
     fn undo(&mut self, tasks: &[&str]) -> Result<Option<Restored>, Halt>;
 

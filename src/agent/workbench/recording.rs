@@ -7,7 +7,8 @@ use crate::agent::event::Ending;
 use crate::agent::halt::Halt;
 use crate::agent::report::{self, FirstLines, TaskChanges};
 use crate::protocol::workspace::{
-    BeginAction, Begun, Change, Changes, ChangesFrom, DiffOf, OnLoss, Restored, Standing, TaskDiff, Undo,
+    BeginAction, Begun, Change, Changes, ChangesFrom, DiffOf, OnLoss, PastTask, Restored, Standing, TaskDiff,
+    Undo,
 };
 
 /// So that `final` stays a line that its readers take.
@@ -85,25 +86,27 @@ impl Recording {
         Ok(())
     }
 
-    /// Reverses this task or, if it has changed nothing, the newest one whose text is among `earlier`.
+    /// What `undo` would reverse, in words: this task or, if it has changed nothing, the newest one, provided
+    /// that its text is among `earlier`.
+    pub fn next_to_undo(&self, link: &mut Link, earlier: &[&str]) -> Result<Option<String>, Halt> {
+        if !self.record.changes.is_empty() {
+            let paths = report::for_people(&self.record.changes).into_iter().map(|file| file.path);
+            return Ok(Some(format!("this task so far: {}", report::some_of(&Vec::from_iter(paths)))));
+        }
+        let tasks = link.query(&HistoryRequest {})?.unwrap_or_default().tasks;
+        let newest = tasks.into_iter().find(|it| it.changed > 0 && it.standing == Standing::Stands);
+        Ok(newest.and_then(|PastTask { text, paths, .. }| {
+            let text = text.filter(|text| earlier.iter().any(|ours| is_start_of(text, ours)))?;
+            Some(format!("\"{text}\": {paths}"))
+        }))
+    }
+
     /// The record of `task` then starts anew.
     pub fn undo(&mut self, link: &mut Link, task: &str, earlier: &[&str]) -> Result<Option<Restored>, Halt> {
-        let is_earlier = self.record.changes.is_empty();
-        if is_earlier {
-            let newest = link
-                .query(&HistoryRequest {})?
-                .unwrap_or_default()
-                .tasks
-                .into_iter()
-                .find(|it| it.changed > 0 && it.standing == Standing::Stands);
-            let is_ours = |text: &str| earlier.iter().any(|ours| is_start_of(text, ours));
-            if !newest
-                .is_some_and(|it| it.standing == Standing::Stands && it.text.as_deref().is_some_and(is_ours))
-            {
-                return Ok(None);
-            }
+        if self.next_to_undo(link, earlier)?.is_none() {
+            return Ok(None);
         }
-        let undone = link.query(&Undo { earlier: is_earlier, force: false })?;
+        let undone = link.query(&Undo { earlier: self.record.changes.is_empty(), force: false })?;
         if undone.as_ref().is_some_and(|undone| undone.skipped.is_empty()) {
             *self = Self::start(link, task)?.0;
         }

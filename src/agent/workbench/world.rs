@@ -462,6 +462,10 @@ impl World for Workbench<'_, '_> {
         &self.recording.record
     }
 
+    fn next_to_undo(&mut self, tasks: &[&str]) -> Result<Option<String>, Halt> {
+        self.recording.next_to_undo(&mut self.link, tasks)
+    }
+
     fn undo(&mut self, tasks: &[&str]) -> Result<Option<Restored>, Halt> {
         self.view = None;
         let is_own = !self.recording.record.changes.is_empty();

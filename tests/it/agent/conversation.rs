@@ -94,6 +94,19 @@ fn undo_that_is_our_own_undo() {
 }
 
 #[test]
+fn undo_that_names_its_task_before_anyone_is_asked() {
+    let place = doing("echo new >> a").file("a", "old\n").task("add a line").place;
+    follow_up(&place, doing("cat a"), "show it");
+    let reviewed = blocks(&[]).at(&place).flags(&["--continue", "--review", "--control"]);
+    let mut running = reviewed.spawn("undo that");
+    running.wait_for("confirm");
+    running.send(json!({"confirm": 1, "allow": false}));
+    let ran = running.finish();
+    assert!(ran.has_notice("takes back \"add a line\": "), "{}", ran.stdout);
+    assert_eq!((ran.status(), place.read("a").as_str()), ("incomplete", "old\nnew\n"));
+}
+
+#[test]
 fn undo_that_leaves_another_persons_task_alone() {
     let place = doing("touch mine").task("make mine").place;
     assert!(
