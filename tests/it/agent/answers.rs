@@ -1,5 +1,7 @@
 //! An answer comes from output that really ran, and the harness reads tables for the model.
 
+use std::process::Command;
+
 use super::{blocks, last_message, scripted, sql};
 use crate::support::model_server::Step;
 use crate::support::run::{Place, Run};
@@ -20,7 +22,8 @@ fn a_question_about_a_table_is_one_query_by_column_name() {
     assert_eq!((ran.summary(), ran.ending["basis"].as_str()), ("15", Some("agreed")));
 
     let command = ran.ending["commands"][0].as_str().unwrap();
-    assert_eq!(ran.place.sh(command), "15\n", "{command}");
+    let by_hand = Command::new("sh").args(["-c", command]).current_dir(ran.place.dir()).output().unwrap();
+    assert_eq!(by_hand.stdout, b"15\n", "{command}");
 }
 
 #[test]
