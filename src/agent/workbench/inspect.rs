@@ -43,20 +43,23 @@ pub fn originals(link: &mut Link, action: &Action, directory: &str) -> Result<Or
 }
 
 /// Without `originals` the changes are in the view, and the real files are still the old ones.
+fn place_of_changes(originals: Option<&Originals>) -> Venue {
+    if originals.is_some() { Venue::Real } else { Venue::View }
+}
+
 pub fn contents(
     link: &mut Link,
     changes: &[Change],
     originals: Option<Originals>,
 ) -> Result<Rc<Contents>, Halt> {
-    let place = if originals.is_some() { Venue::Real } else { Venue::View };
-    let rewrites = rewrites(link, place, changes, originals)?;
+    let place = place_of_changes(originals.as_ref());
+    let rewrites = rewrites(link, changes, originals)?;
     Ok(Rc::new(Contents { rewrites, repacked: packing::repacked(link, place, changes)? }))
 }
 
-/// What the first few files with new bytes held, and hold in `place`.
+/// What the first few files with new bytes held and hold.
 pub fn rewrites(
     link: &mut Link,
-    place: Venue,
     changes: &[Change],
     mut originals: Option<Originals>,
 ) -> Result<BTreeMap<String, Rewrite>, Halt> {
@@ -70,7 +73,7 @@ pub fn rewrites(
     let mut rewritten = Vec::from_iter(changes.iter().filter(is_rewritten));
     // Only a file that was there can be harmed.
     rewritten.sort_by_key(|change| change.before.is_none());
-    let mut rewrites = BTreeMap::new();
+    let (mut rewrites, place) = (BTreeMap::new(), place_of_changes(originals.as_ref()));
     for Change { path, before, .. } in rewritten.into_iter().take(INSPECTED_FILES) {
         let old = match &mut originals {
             _ if before.is_none() => None,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::inspect;
-use super::link::{Link, Venue};
+use super::link::Link;
 use super::recording::Recording;
 use super::remarks::{self, Remarks};
 use super::requests::{EndTask, KillJobs};
@@ -82,7 +82,7 @@ impl RecordedCall {
             link.query(&KillJobs {})?;
         }
         let recorded = recording.end_action(link)?;
-        let rewrites = inspect::rewrites(link, Venue::Real, &recorded.action, Some(originals))?;
+        let rewrites = inspect::rewrites(link, &recorded.action, Some(originals))?;
         let contents = Contents { rewrites, ..Contents::default() }.into();
         let (partial, in_words) = (recording.record.is_partial, report::in_words(&recording.record));
         let effects = StepEffects { changes: recorded.action, partial, contents, ..StepEffects::default() };
