@@ -28,11 +28,7 @@ mod tools;
 use serde_json::Value;
 
 use crate::support::model_server::Step;
-use crate::support::run::{Run, blocks};
-
-fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
-    Run::new(steps).flags(&["--dialect", "script"])
-}
+use crate::support::run::{Run, blocks, scripted};
 
 fn sql(query: &str) -> Step {
     Step::text(&format!("```sql\n{query};\n```"))

@@ -90,11 +90,6 @@ fn podman_command() -> Command {
 }
 
 fn stdout_of(what: &str, output: Output) -> String {
-    assert!(
-        output.status.success(),
-        "{what}: {}: {}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    );
+    super::assert_success(what, &output);
     String::from_utf8_lossy(&output.stdout).into_owned()
 }

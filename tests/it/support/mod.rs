@@ -29,3 +29,9 @@ pub fn hh_tools(state: &std::path::Path) -> Command {
 pub fn rig(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run scripts/test.sh"))
 }
+
+#[track_caller]
+fn assert_success(what: &str, output: &std::process::Output) {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{what}: {}: {stderr}", output.status);
+}

@@ -60,7 +60,7 @@ impl Place {
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let output = Command::new("bash").args(["-ec", script]).current_dir(self.dir()).output().unwrap();
-        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        super::assert_success(script, &output);
         output.stdout.escape_ascii().to_string().replace("\\n", "\n")
     }
 
@@ -72,9 +72,14 @@ impl Place {
     }
 }
 
+/// In the script dialect.
+pub fn scripted(steps: impl IntoIterator<Item = Step>) -> Run {
+    Run::new(steps).flags(&["--dialect", "script"])
+}
+
 /// A model that writes these shell blocks, one a turn.
 pub fn blocks(blocks: &[&str]) -> Run {
-    Run::new(blocks.iter().map(|block| Step::script(block))).flags(&["--dialect", "script"])
+    scripted(blocks.iter().map(|block| Step::script(block)))
 }
 
 pub struct Run {

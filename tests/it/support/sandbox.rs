@@ -55,6 +55,6 @@ impl Drop for Sandbox {
 #[track_caller]
 fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    super::assert_success(&format!("{command:?}"), &output);
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
